@@ -1,0 +1,1 @@
+"""The monitor itself. It needs NumPy and nothing else."""

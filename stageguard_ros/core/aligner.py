@@ -1,0 +1,136 @@
+"""Turns separate sensor streams into observations at the decision rate, by their stamps alone."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from stageguard_ros.core.errors import listing
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Observation, Sample
+
+_FRAMES_KEPT = 4
+_JOINT_SAMPLES_KEPT = 256
+_JOINT_STREAMS_KEPT = 64
+
+S = TypeVar("S", Frame, JointSample)
+
+
+def _nearest(samples: Iterable[S], stamp_ns: int) -> S:
+    return min(samples, key=lambda sample: abs(sample.stamp_ns - stamp_ns))
+
+
+class Aligner:
+    """Keeps the newest few samples of each stream, so a slow reader skips data and never lags."""
+
+    def __init__(
+        self,
+        cameras: Sequence[str],
+        joints: Sequence[str],
+        robot: Robot,
+        rate_hz: float,
+        stale_s: float,
+    ) -> None:
+        self._cameras = tuple(cameras)
+        self._sources = {joint: robot.source_of(joint) for joint in joints}
+        self._robot = robot
+        self._period_ns = round(NS_PER_S / rate_hz)
+        self._stale_ns = round(stale_s * NS_PER_S)
+        self.clear()
+
+    def clear(self) -> None:
+        self._frames: dict[str, deque[Frame]] = {}
+        # Arm and gripper may each publish their own subset, so a stream is a set of names.
+        self._joints: dict[tuple[str, ...], deque[JointSample]] = {}
+        self._first_ns: int | None = None
+        self._newest_ns = 0
+        self._due_ns: int | None = None
+
+    def add(self, sample: Sample) -> None:
+        if isinstance(sample, Frame):
+            if sample.camera in self._cameras and self._accept(sample):
+                self._frames.setdefault(sample.camera, deque(maxlen=_FRAMES_KEPT)).append(sample)
+        elif self._sources and self._accept(sample):
+            stream = self._joints.pop(sample.names, deque(maxlen=_JOINT_SAMPLES_KEPT))
+            stream.append(sample)
+            self._joints[sample.names] = stream
+            if len(self._joints) > _JOINT_STREAMS_KEPT:
+                del self._joints[next(iter(self._joints))]
+
+    def poll(self) -> Observation | None:
+        """The newest observation, if one is due. No frame is handed out twice."""
+        if self._first_ns is None:
+            return None
+        starting = self._newest_ns - self._first_ns <= self._stale_ns
+        if silent := self.silent_cameras():
+            observation = Observation(
+                self._newest_ns, problem=f"no new frames from camera {listing(silent)}"
+            )
+        else:
+            stamp_ns = min(frames[-1].stamp_ns for frames in self._frames.values())
+            if not self._is_due(stamp_ns):
+                return None
+            observation = self._observe(stamp_ns)
+        if (observation.problem and starting) or not self._is_due(observation.stamp_ns):
+            return None
+        due_ns = observation.stamp_ns if self._due_ns is None else self._due_ns
+        late_ns = observation.stamp_ns + self._period_ns // 4 - due_ns
+        self._due_ns = due_ns + (late_ns // self._period_ns + 1) * self._period_ns
+        return observation
+
+    def silent_cameras(self) -> list[str]:
+        return [
+            camera
+            for camera in self._cameras
+            if camera not in self._frames
+            or self._newest_ns - self._frames[camera][-1].stamp_ns > self._stale_ns
+        ]
+
+    def _is_due(self, stamp_ns: int) -> bool:
+        # The allowance keeps a jittery camera that runs at the decision rate from losing frames.
+        return self._due_ns is None or stamp_ns + self._period_ns // 4 >= self._due_ns
+
+    def _accept(self, sample: Sample) -> bool:
+        """Drop repeated and late samples. A long step back is a new timeline: start afresh."""
+        stream: Sequence[Sample] | None = (
+            self._frames.get(sample.camera)
+            if isinstance(sample, Frame)
+            else self._joints.get(sample.names)
+        )
+        if stream and sample.stamp_ns <= stream[-1].stamp_ns:
+            if stream[-1].stamp_ns - sample.stamp_ns <= self._stale_ns:
+                return False
+            self.clear()
+        if self._first_ns is None:
+            self._first_ns = self._newest_ns = sample.stamp_ns
+        self._newest_ns = max(self._newest_ns, sample.stamp_ns)
+        return True
+
+    def _observe(self, stamp_ns: int) -> Observation:
+        nearest = [_nearest(stream, stamp_ns) for stream in self._joints.values()]
+        readings: dict[str, float] = {}
+        for sample in sorted(nearest, key=lambda s: -abs(s.stamp_ns - stamp_ns)):
+            if abs(sample.stamp_ns - stamp_ns) <= self._stale_ns:
+                readings.update(zip(sample.names, sample.positions, strict=False))
+        if missing := [source for source in self._sources.values() if source not in readings]:
+            return Observation(stamp_ns, problem=self._explain_missing(missing))
+        return Observation(
+            stamp_ns,
+            frames=tuple(_nearest(self._frames[camera], stamp_ns) for camera in self._cameras),
+            joints={
+                joint: self._robot.convert(joint, float(readings[source]))
+                for joint, source in self._sources.items()
+            },
+        )
+
+    def _explain_missing(self, missing: list[str]) -> str:
+        heard = dict.fromkeys(name for names in self._joints for name in names)
+        if not heard:
+            return "no joint states; check the joint topic"
+        if unmapped := [name for name in missing if name not in heard]:
+            return (
+                f"the joint states have no {listing(unmapped)}, only {listing(heard)}; "
+                "map the names under 'joints' in a robot file"
+            )
+        return f"no position for {listing(missing)} near the frame's stamp; check its publisher"

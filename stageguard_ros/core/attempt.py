@@ -1,0 +1,52 @@
+"""One attempt at one stage: the evidence and the timers that start afresh with it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from stageguard_ros.core.events import Verdict
+
+_PROGRESS_STEP = 0.05
+_MOVING_PATIENCE = 4
+_ROUNDING_S = 1e-6
+
+
+@dataclass
+class Attempt:
+    verdict: Verdict = field(default_factory=lambda: Verdict(0.0, 0.0))
+    elapsed_s: float = 0.0
+    timed_out: bool = False
+    stalled: bool = False
+    _streaks: dict[int, float] = field(default_factory=dict)
+    _best_progress: float = 0.0
+    _without_progress_s: float = 0.0
+    _at_rest_s: float = 0.0
+
+    def confirms(self, stage: int, seen: bool, duration_s: float) -> bool:
+        """Whether something has been seen of `stage` without a break, twice or more."""
+        if not seen:
+            self._streaks.pop(stage, None)
+            return False
+        if stage not in self._streaks:
+            self._streaks[stage] = self.elapsed_s
+            return False
+        return self.elapsed_s - self._streaks[stage] + _ROUNDING_S >= duration_s
+
+    def forget_evidence(self) -> None:
+        self._streaks.clear()
+
+    def stall_reason(self, step_s: float, moving: bool, stall_s: float) -> str:
+        """Advance the stall timers by one decision. Empty while the robot is getting on."""
+        progressed = self.verdict.progress > self._best_progress + _PROGRESS_STEP
+        if progressed:
+            self._best_progress = self.verdict.progress
+        if progressed or (moving and self._at_rest_s >= stall_s):
+            self._without_progress_s = self._at_rest_s = 0.0
+            return ""
+        self._without_progress_s += step_s
+        self._at_rest_s = 0.0 if moving else self._at_rest_s + step_s
+        if self._at_rest_s >= stall_s:
+            return f"no motion for {stall_s:g} s"
+        if self._without_progress_s >= _MOVING_PATIENCE * stall_s:
+            return f"no progress for {_MOVING_PATIENCE * stall_s:g} s"
+        return ""

@@ -1,0 +1,26 @@
+"""The error that users are meant to read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class StageGuardError(Exception):
+    """A problem with the user's input or set-up. The message names the cause and the fix."""
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Say where an error raised inside the block arose: a file, a line, a camera."""
+    try:
+        yield
+    except StageGuardError as error:
+        raise StageGuardError(f"{where}: {error}") from error
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for an error message, cut short when there are many."""
+    items = [str(name) for name in names]
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest if items else "none"

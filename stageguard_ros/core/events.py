@@ -1,0 +1,83 @@
+"""What the monitor says: transitions, which happen once, and its status, which is always there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Kind(str, Enum):
+    ADVANCE = "advance"
+    REGRESS = "regress"
+    STALL = "stall"
+    RESUME = "resume"
+    TIMEOUT = "timeout"
+    BLIND = "blind"
+    SIGHTED = "sighted"
+
+
+class State(str, Enum):
+    UNKNOWN = "unknown"
+    IDLE = "idle"
+    TRACKING = "tracking"
+    STALLED = "stalled"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A student's answer for one stage: the probability that it is done, and its progress."""
+
+    done: float
+    progress: float
+
+
+@dataclass(frozen=True)
+class Transition:
+    """One event. `active_stage` is where the plan stands after it, or empty once finished."""
+
+    episode_id: str
+    sequence: int
+    attempt: int
+    kind: Kind
+    stage: str
+    active_stage: str
+    time_s: float
+    stamp_ns: int
+    probability: float
+    reason: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.episode_id}:{self.sequence}"
+
+    def describe(self) -> str:
+        return f"{self.time_s:7.1f} s  {self.kind.value:<8} {self.stage}  {self.reason}".rstrip()
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where the plan stands. `stamp_ns` is that of the newest frame used, or 0 before any."""
+
+    episode_id: str
+    attempt: int
+    state: State
+    reason: str
+    task: str
+    stage: str
+    stage_index: int
+    stage_count: int
+    stage_progress: float
+    task_progress: float
+    probability: float
+    time_s: float
+    stamp_ns: int
+
+
+@dataclass(frozen=True)
+class Update:
+    """The outcome of a decision, or (with `decided` false) of a command or a loss of sight."""
+
+    status: Status
+    transitions: tuple[Transition, ...]
+    decided: bool

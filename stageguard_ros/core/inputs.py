@@ -1,0 +1,88 @@
+"""What a student expects to be shown, as measured on its demonstrations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stageguard_ros.core.samples import Floats, Pixels
+
+_THUMBNAIL_SIDE = 16
+
+
+@dataclass(frozen=True)
+class JointSpec:
+    """A joint's plausible range, and the size of a typical movement of it."""
+
+    name: str
+    low: float
+    high: float
+    scale: float
+    is_gripper: bool = False
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """Cameras, joints and the window's shape.
+
+    Lags count seconds of travel at `typical_speed`, not seconds on the clock. A student therefore
+    sees the same history however fast the robot moves and however long it pauses.
+    """
+
+    cameras: tuple[str, ...]
+    joints: tuple[JointSpec, ...] = ()
+    typical_speed: float = 1.0
+    colour_cameras: tuple[str, ...] = ()
+    frame_lags: tuple[float, ...] = (1.0,)
+    joint_lags: tuple[float, ...] = (0.3, 1.0, 2.5)
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @cached_property
+    def grippers(self) -> list[int]:
+        return [index for index, joint in enumerate(self.joints) if joint.is_gripper]
+
+    @cached_property
+    def joint_scales(self) -> Floats:
+        return np.array([joint.scale for joint in self.joints], np.float32)
+
+    @property
+    def frame_slots(self) -> int:
+        return len(self.frame_lags) + 2
+
+    @property
+    def joint_features(self) -> int:
+        return (len(self.joint_lags) + 1) * len(self.joints) + len(self.grippers)
+
+    def pose(self, joints: Floats, images: Pixels) -> Floats:
+        """The vector whose change counts as motion: the joints, or without them, the view."""
+        pose = joints / self.joint_scales if self.joints else thumbnails(images).ravel() / 255
+        return (pose / self.typical_speed).astype(np.float32)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> InputSpec:
+        return cls(
+            cameras=tuple(data["cameras"]),
+            joints=tuple(JointSpec(**joint) for joint in data["joints"]),
+            typical_speed=data["typical_speed"],
+            colour_cameras=tuple(data["colour_cameras"]),
+            frame_lags=tuple(data["frame_lags"]),
+            joint_lags=tuple(data["joint_lags"]),
+        )
+
+
+def thumbnails(images: Pixels) -> Floats:
+    """Square images averaged down so far that sensor noise vanishes."""
+    cameras, side = images.shape[:2]
+    block = side // _THUMBNAIL_SIDE
+    blocks = images.reshape(cameras, _THUMBNAIL_SIDE, block, _THUMBNAIL_SIDE, block, 3)
+    return np.asarray(blocks.mean(axis=(2, 4), dtype=np.float32))
+
+
+def is_grey(image: Pixels) -> bool:
+    return bool((image == image[..., :1]).all())

@@ -1,0 +1,7 @@
+"""Sizes past which input is refused before any work is spent on it."""
+
+MAX_IMAGE_PIXELS = 8192 * 8192
+MAX_JOINTS = 512
+MAX_STAGES = 256
+MAX_STAGE_DEPTH = 8
+MAX_YAML_BYTES = 1024 * 1024

@@ -1,0 +1,187 @@
+"""The monitor that the node, the audit and the benchmarks share."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from stageguard_ros.core.aligner import Aligner
+from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.core.events import Status, Update, Verdict
+from stageguard_ros.core.health import CameraCheck, checked_joints
+from stageguard_ros.core.lpu import LpuWindow, WindowView
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.samples import NS_PER_S, Floats, Observation, Sample
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.student import Student
+from stageguard_ros.core.task import Task
+from stageguard_ros.core.tracker import Checkpoint, Tracker
+
+Listener = Callable[[Update, Checkpoint], None]
+
+
+class _Perception:
+    """The history behind decisions. Only the thread that calls `Monitor.step` touches it."""
+
+    def __init__(self, student: Student) -> None:
+        self._student = student
+        self._cameras = CameraCheck(student.spec)
+        self._window: LpuWindow[Floats] = LpuWindow(student.spec)
+
+    def look(self, observation: Observation) -> WindowView[Floats] | None:
+        """The window with this observation added, or None while a camera is in doubt."""
+        if observation.problem:
+            raise StageGuardError(observation.problem)
+        spec, time_s = self._student.spec, observation.stamp_ns / NS_PER_S
+        joints = checked_joints(spec, observation.joints)
+        prepared = []
+        for frame in observation.frames:
+            with located(f"camera {frame.camera}"):
+                prepared.append(self._student.prepare(frame.load()))
+        images = np.stack(prepared)
+        pose = spec.pose(joints, images)
+        if not self._cameras.is_current(time_s, images, pose):
+            return None
+        tokens = self._student.encode(images)
+        if not np.isfinite(tokens).all():
+            raise StageGuardError("the vision graph returned NaN; try precision fp32")
+        return self._window.push(time_s, pose, joints, tokens)
+
+
+class Monitor:
+    """Aligns samples, asks the student and tracks the plan, by the time on the data alone.
+
+    One thread calls `step`. Any thread may call the rest, and none of them waits for inference.
+    `listener` hears every update in order, under the monitor's lock.
+    """
+
+    def __init__(
+        self,
+        student: Student,
+        task: Task,
+        settings: MonitorSettings | None = None,
+        robot: Robot | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        self.settings = settings = settings or MonitorSettings()
+        self.warnings = student.check(task)
+        spec = student.spec
+        self._student = student
+        self._listener = listener
+        self._aligner = Aligner(
+            spec.cameras, spec.joint_names, robot or Robot(), settings.rate_hz, settings.stale_s
+        )
+        self._tracker = Tracker(task, settings)
+        self._perception = _Perception(student)
+        self._last_ns: int | None = None
+        self._generation = 0  # Raised by whatever makes an inference in flight out of date.
+        self._lock = threading.RLock()
+        self._aligner_lock = threading.Lock()
+
+    def run(self, samples: Iterable[Sample]) -> Iterator[Update]:
+        """Judge a recorded stream, making every decision that falls due."""
+        for sample in samples:
+            self.add(sample)
+            if update := self.step():
+                yield update
+
+    def add(self, sample: Sample) -> None:
+        with self._aligner_lock:
+            self._aligner.add(sample)
+
+    def step(self) -> Update | None:
+        """Decide on the newest data. None if nothing is due, or a command overtook the decision."""
+        with self._lock:
+            with self._aligner_lock:
+                observation = self._aligner.poll()
+            if observation is None:
+                return None
+            last_ns, self._last_ns = self._last_ns, observation.stamp_ns
+            if last_ns is not None and observation.stamp_ns < last_ns:
+                self._perception = _Perception(self._student)
+                if self._tracker.finished and self.settings.mode == "follow":
+                    self._tracker.start_episode(self._tracker.task)  # A looping bag.
+                    last_ns = None
+            generation, perception = self._generation, self._perception
+            leaves = self._tracker.task.leaves
+            questions = {index: leaves[index].instruction for index in self._tracker.questions()}
+
+        view, verdicts, problem = None, {}, ""
+        try:
+            view = perception.look(observation)
+            verdicts = self._ask(view, questions) if view and questions else {}
+        except StageGuardError as error:
+            problem = str(error)
+
+        with self._lock:
+            if generation != self._generation:
+                return None
+            if last_ns is not None:
+                self._check_continuity(last_ns, observation)
+            if problem:
+                self._tracker.lose_sight(problem, observation.stamp_ns)
+            elif view:
+                self._tracker.observe(observation.stamp_ns, verdicts, view.moving)
+            return self._announce(decided=view is not None and not problem)
+
+    def start_episode(
+        self, episode_id: str = "", task: Task | None = None, origin_ns: int | None = None
+    ) -> str:
+        """Begin again at the first stage, with another plan if one is given. Returns the id."""
+        warnings = self._student.check(task) if task else self.warnings
+        with self._lock:
+            self._tracker.start_episode(task or self._tracker.task, episode_id, origin_ns)
+            with self._aligner_lock:
+                self._aligner.clear()
+            self._perception, self._last_ns = _Perception(self._student), None
+            self.warnings = warnings
+            self._generation += 1
+            return self._announce().status.episode_id
+
+    def arm(self, stage: str) -> Status:
+        """Watch `stage` from now on. The status holds the attempt id that its events will carry."""
+        with self._lock:
+            self._tracker.arm(stage)
+            self._generation += 1
+            return self._announce().status
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        with self._lock:
+            self._tracker.restore(checkpoint)
+            self._announce()
+
+    def lose_sight(self, reason: str, abandon_inference: bool = False) -> Update:
+        """For a watchdog: data time stops when the data does, so silence is noticed outside."""
+        with self._lock:
+            self._generation += abandon_inference
+            self._tracker.lose_sight(reason)
+            return self._announce()
+
+    def heartbeat(self) -> Update:
+        with self._lock:
+            return self._announce()
+
+    def _ask(self, view: WindowView[Floats], questions: dict[int, str]) -> dict[int, Verdict]:
+        verdicts = self._student.judge(view, list(questions.values()))
+        if not all(math.isfinite(verdict.done + verdict.progress) for verdict in verdicts):
+            raise StageGuardError("the decision graph returned NaN; try precision fp32")
+        return dict(zip(questions, verdicts, strict=True))
+
+    def _check_continuity(self, last_ns: int, observation: Observation) -> None:
+        gap_s = (observation.stamp_ns - last_ns) / NS_PER_S
+        if gap_s < 0:
+            self._tracker.lose_sight(f"time jumped back by {-gap_s:.1f} s", observation.stamp_ns)
+        elif gap_s > self.settings.stale_s + 1 / self.settings.rate_hz:
+            self._tracker.lose_sight(
+                observation.problem or f"no data for {gap_s:.1f} s",
+                last_ns + round(self.settings.stale_s * NS_PER_S),
+            )
+
+    def _announce(self, decided: bool = False) -> Update:
+        update = Update(self._tracker.status(), self._tracker.take_transitions(), decided)
+        if self._listener:
+            self._listener(update, self._tracker.checkpoint())
+        return update

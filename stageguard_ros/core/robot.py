@@ -1,0 +1,117 @@
+"""The robot file: where a robot's signals are found, and how they map to a bundle's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.fields import Fields
+
+ROBOT_VERSION = 1
+
+_TO_SI = {"rad": 1.0, "deg": math.pi / 180, "m": 1.0, "mm": 1e-3}
+
+
+@dataclass(frozen=True)
+class CameraSource:
+    """A camera's topic (live and in bags) and its column (in data sets)."""
+
+    topic: str = ""
+    column: str = ""
+
+
+@dataclass(frozen=True)
+class JointSource:
+    """The robot's own name for a joint, and the conversion of its values."""
+
+    source: str
+    unit: str = "rad"
+    sign: float = 1.0
+    offset: float = 0.0
+
+    def convert(self, value: float) -> float:
+        return self.sign * _TO_SI[self.unit] * value + self.offset
+
+
+@dataclass(frozen=True)
+class Gripper:
+    """What the robot reports for a gripper's joint at either end, before any conversion."""
+
+    open: float
+    closed: float
+
+    def opening(self, value: float) -> float:
+        return (value - self.closed) / (self.open - self.closed)
+
+
+@dataclass(frozen=True)
+class Robot:
+    """Every mapping is keyed by the bundle's names. What is left out is taken to match."""
+
+    cameras: Mapping[str, CameraSource] = field(default_factory=dict)
+    joints: Mapping[str, JointSource] = field(default_factory=dict)
+    grippers: Mapping[str, Gripper] = field(default_factory=dict)
+    joint_topics: tuple[str, ...] = ()
+    joint_columns: tuple[str, ...] = ()
+
+    def source_of(self, joint: str) -> str:
+        return self.joints[joint].source if joint in self.joints else joint
+
+    def convert(self, joint: str, value: float) -> float:
+        """A reading in the bundle's terms: radians or metres, or from 0 (closed) to 1 (open)."""
+        if joint in self.grippers:
+            return self.grippers[joint].opening(value)
+        return self.joints[joint].convert(value) if joint in self.joints else value
+
+    def over(self, base: Robot) -> Robot:
+        """This robot's entries, with those of `base` where it has none."""
+        return Robot(
+            cameras={**base.cameras, **self.cameras},
+            joints={**base.joints, **self.joints},
+            grippers={**base.grippers, **self.grippers},
+            joint_topics=self.joint_topics or base.joint_topics,
+            joint_columns=self.joint_columns or base.joint_columns,
+        )
+
+    @classmethod
+    def from_dict(cls, data: object) -> Robot:
+        known = ("version", "cameras", "joints", "grippers", "joint_topics", "joint_columns")
+        fields = Fields(data, "the robot file", known)
+        fields.require_version(ROBOT_VERSION)
+        return cls(
+            cameras={n: _parse_camera(n, c) for n, c in fields.mapping("cameras").items()},
+            joints={n: _parse_joint(n, j) for n, j in fields.mapping("joints").items()},
+            grippers={n: _parse_gripper(n, g) for n, g in fields.mapping("grippers").items()},
+            joint_topics=fields.texts("joint_topics"),
+            joint_columns=fields.texts("joint_columns"),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        lists = {"joint_topics": [*self.joint_topics], "joint_columns": [*self.joint_columns]}
+        return {"version": ROBOT_VERSION, **asdict(self), **lists}
+
+
+def _parse_camera(name: str, data: object) -> CameraSource:
+    fields = Fields(data or {}, f"camera '{name}'", ("topic", "column"))
+    return CameraSource(fields.text("topic", ""), fields.text("column", ""))
+
+
+def _parse_joint(name: str, data: object) -> JointSource:
+    fields = Fields(data or {}, f"joint '{name}'", ("source", "unit", "sign", "offset"))
+    unit, sign = fields.text("unit", "rad"), fields.number("sign", 1)
+    if unit not in _TO_SI:
+        raise StageGuardError(f"joint '{name}' has the unit '{unit}'; use {listing(_TO_SI)}")
+    if sign not in (1, -1):
+        raise StageGuardError(f"joint '{name}' has the sign {sign:g}; use 1 or -1")
+    return JointSource(fields.text("source", name), unit, sign, fields.number("offset", 0))
+
+
+def _parse_gripper(name: str, data: object) -> Gripper:
+    fields = Fields(data, f"gripper '{name}'", ("open", "closed"))
+    gripper = Gripper(fields.number("open"), fields.number("closed"))
+    if gripper.open == gripper.closed:
+        raise StageGuardError(f"gripper '{name}' reads the same open and closed; correct one")
+    return gripper

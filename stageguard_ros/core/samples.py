@@ -1,0 +1,45 @@
+"""What sensors deliver, and what the monitor makes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+
+NS_PER_S = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One camera image. `load` decodes it to RGB, which happens only if a decision uses it."""
+
+    camera: str
+    stamp_ns: int
+    load: Callable[[], Pixels]
+
+
+@dataclass(frozen=True)
+class JointSample:
+    """Positions of some joints, under the robot's own names and in its own units."""
+
+    stamp_ns: int
+    names: tuple[str, ...]
+    positions: Sequence[float]
+
+
+Sample = Frame | JointSample
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A frame of each camera and the joints at one moment, or the `problem` that prevents it."""
+
+    stamp_ns: int
+    frames: tuple[Frame, ...] = ()
+    joints: Mapping[str, float] = field(default_factory=dict)
+    problem: str = ""

@@ -1,0 +1,64 @@
+"""The monitor's settings. The node's parameters and their docs come from this one schema."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from stageguard_ros.core.errors import StageGuardError, listing
+
+
+def setting(
+    default: Any,
+    description: str,
+    bounds: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    metadata = {"description": description, "bounds": bounds, "choices": choices}
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A dataclass of `setting` fields, which checks its values when it is made."""
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            bounds, choices = item.metadata["bounds"], item.metadata["choices"]
+            if bounds and not bounds[0] <= value <= bounds[1]:
+                raise StageGuardError(
+                    f"{item.name} is {value}; use a value from {bounds[0]:g} to {bounds[1]:g}"
+                )
+            if choices and value not in choices:
+                raise StageGuardError(f"{item.name} is '{value}'; use one of {listing(choices)}")
+
+
+@dataclass(frozen=True)
+class MonitorSettings(Schema):
+    mode: str = setting(
+        "follow",
+        "Who owns the stage: the monitor follows the plan, or waits for an executor to arm one.",
+        choices=("follow", "commanded"),
+    )
+    rate_hz: float = setting(5.0, "Decisions per second of data time.", (0.5, 60.0))
+    done_threshold: float = setting(
+        0.7, "Probability at or above which a stage looks done.", (0.5, 1.0)
+    )
+    undone_threshold: float = setting(
+        0.2, "Probability at or below which a finished stage looks undone.", (0.0, 0.49)
+    )
+    confirm_s: float = setting(
+        0.15, "How long a stage must look done, over two decisions or more.", (0.0, 10.0)
+    )
+    regress_s: float = setting(
+        0.35, "How long a stage must look undone, over two decisions or more.", (0.0, 10.0)
+    )
+    stall_s: float = setting(
+        5.0,
+        "Time at rest without progress that is a stall. A robot in motion gets four times as long.",
+        (0.5, 3600.0),
+    )
+    stale_s: float = setting(
+        1.0, "Gap in a stream's stamps after which the monitor is blind.", (0.1, 60.0)
+    )

@@ -1,0 +1,29 @@
+"""What the monitor needs from a student."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from stageguard_ros.core.events import Verdict
+from stageguard_ros.core.inputs import InputSpec
+from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.core.task import Task
+
+
+class Student(Protocol):
+    @property
+    def spec(self) -> InputSpec: ...
+
+    def check(self, task: Task) -> list[str]:
+        """Warnings about `task`. Raises if the student cannot be asked about it at all."""
+
+    def prepare(self, image: Pixels) -> Pixels:
+        """Shrink an RGB image to the student's square, whose side is a multiple of 16."""
+
+    def encode(self, images: Pixels) -> Floats:
+        """Tokens for one prepared image of each camera. The window caches them."""
+
+    def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
+        """One verdict for each instruction."""

@@ -1,0 +1,19 @@
+"""The fields of the monitor's messages, less their headers, for whoever serializes them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stageguard_ros.core.events import Status, Transition
+
+
+def transition_fields(transition: Transition) -> dict[str, Any]:
+    fields = {**vars(transition), "id": transition.id, "kind": transition.kind.value}
+    del fields["stamp_ns"]
+    return fields
+
+
+def progress_fields(status: Status, decided: bool, data_age_s: float) -> dict[str, Any]:
+    fields = {**vars(status), "state": status.state.value}
+    del fields["stamp_ns"]
+    return {**fields, "decided": decided, "data_age_s": data_age_s}

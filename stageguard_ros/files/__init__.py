@@ -1,0 +1,1 @@
+"""Reading and writing the small files that users keep."""

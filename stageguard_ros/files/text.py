@@ -1,0 +1,29 @@
+"""Text files as editors and spreadsheets save them."""
+
+from __future__ import annotations
+
+import codecs
+import unicodedata
+from pathlib import Path
+
+from stageguard_ros.core.errors import StageGuardError
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(max_bytes + 1)
+    except OSError as error:
+        raise StageGuardError(f"cannot be read ({error.strerror}); check the path") from error
+    if len(data) > max_bytes:
+        raise StageGuardError(f"is over the limit of {max_bytes >> 20} MiB; is it the right file?")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise StageGuardError(f"line {line} is not UTF-8; save the file as UTF-8") from error
+    if "\0" in text:
+        raise StageGuardError("is not a text file; save it as UTF-8 text")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").rstrip("\x1a")
+    return unicodedata.normalize("NFC", text)

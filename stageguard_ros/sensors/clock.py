@@ -1,0 +1,48 @@
+"""Puts the stamps of several sensors on one clock: that of the first camera heard."""
+
+from __future__ import annotations
+
+from stageguard_ros.core.samples import NS_PER_S
+
+# A smaller offset could be a real delay, and a delayed stream must not pass for a fresh one.
+_OTHER_CLOCK_NS = 30 * NS_PER_S
+_SUSPECT_NS = NS_PER_S
+
+
+class StampClock:
+    """`notes` says, by topic, what had to be corrected or looks wrong."""
+
+    def __init__(self) -> None:
+        self.notes: dict[str, str] = {}
+        self.offset_ns = 0  # The reference's stamp less its time of arrival.
+        self._reference = ""
+        self._reference_ns = 0
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self._reference)
+
+    def convert(self, topic: str, stamp_ns: int, received_ns: int) -> int:
+        """The first call must be for a camera, which becomes the reference."""
+        self._reference = self._reference or topic
+        if not stamp_ns:
+            self.notes[topic] = f"{topic} has zero stamps; its times of arrival are used"
+        if topic == self._reference:
+            self._reference_ns = stamp_ns or received_ns
+            self.offset_ns = self._reference_ns - received_ns
+            return self._reference_ns
+        by_arrival_ns = received_ns + self.offset_ns
+        if not stamp_ns:
+            return by_arrival_ns
+        # After a paused bag only the second term is small; after a camera's outage, the first.
+        skew_ns = min(stamp_ns - by_arrival_ns, stamp_ns - self._reference_ns, key=abs)
+        if abs(skew_ns) <= _SUSPECT_NS:
+            return stamp_ns
+        other_clock = abs(skew_ns) > _OTHER_CLOCK_NS
+        self.notes.setdefault(
+            topic,
+            f"the stamps of {topic} are {skew_ns / NS_PER_S:+.1f} s from those of "
+            f"{self._reference}; "
+            + ("its times of arrival are used" if other_clock else "synchronise their clocks"),
+        )
+        return by_arrival_ns if other_clock else stamp_ns

@@ -1,0 +1,112 @@
+from itertools import chain
+
+import numpy as np
+import pytest
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.events import State, Verdict
+from stageguard_ros.core.inputs import InputSpec
+from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.samples import Frame
+from stageguard_ros.core.settings import MonitorSettings
+from support.scripted import PLAN, ScriptedStudent, frame, joints, ns, picture, stream
+
+
+@pytest.fixture
+def scripted():
+    return ScriptedStudent()
+
+
+@pytest.fixture
+def monitor(scripted):
+    return Monitor(scripted, PLAN)
+
+
+def events(monitor, *streams):
+    return [event for update in monitor.run(chain(*streams)) for event in update.transitions]
+
+
+def kinds(found):
+    return [event.kind.value for event in found]
+
+
+def test_a_gap_in_the_stamps_is_blind_then_sighted(monitor):
+    found = events(monitor, stream(0, 1), stream(5, 6))
+    assert [(e.kind.value, e.time_s) for e in found] == [("blind", 1.8), ("sighted", 5.2)]
+
+
+def test_a_frozen_camera_is_blind_and_cannot_confirm(monitor, scripted):
+    events(monitor, stream(0, 1), stream(1, 1.1, pixels=picture(0)))
+    scripted.done = {"pick"}
+    found = events(monitor, stream(1.1, 4, pixels=picture(0)))
+    assert kinds(found) == ["blind"]
+    assert "camera top is frozen" in found[0].reason
+    assert kinds(events(monitor, stream(4, 5))) == ["sighted", "advance"]
+
+
+def test_repeated_pixels_with_still_joints_are_a_pause(monitor, scripted):
+    assert kinds(events(monitor, stream(0, 8, pixels=picture(0), speed=0))) == ["stall"]
+    assert len(scripted.views) == 40
+
+
+def test_without_joints_the_view_tells_motion():
+    monitor = Monitor(ScriptedStudent(InputSpec(("top",))), PLAN)
+    found = events(monitor, stream(0, 8), stream(8, 16, pixels=picture(0)), stream(16, 17))
+    assert [(e.kind.value, round(e.time_s)) for e in found] == [("stall", 13), ("resume", 16)]
+
+
+def broken():
+    raise StageGuardError("rubbish")
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        (lambda t: [joints(t, arm=np.nan, hand=1), frame(t)], "joint arm reads nan"),
+        (lambda t: [joints(t, arm=180, hand=1), frame(t)], "name, unit and sign"),
+        (lambda t: [joints(t, arm=0, hand=255), frame(t)], "open and closed values"),
+        (lambda t: [joints(t, arm=0, hand=1), frame(t, pixels=picture(0) * 0)], "blank image"),
+        (lambda t: [joints(t, arm=0, hand=1), frame(t, pixels=picture(0)[..., [0] * 3])], "mono"),
+        (lambda t: [joints(t, arm=0, hand=1), Frame("top", ns(t), broken)], "camera top: rubbish"),
+        (lambda t: [frame(t)], "no joint states"),
+    ],
+)
+def test_unusable_input_holds_unknown_and_names_the_cause(monitor, scripted, samples, cause):
+    scripted.done = {"pick", "place"}
+    found = events(monitor, *(samples(tick / 10) for tick in range(30)))
+    assert kinds(found) == ["blind"]
+    assert cause in found[0].reason
+    assert monitor.heartbeat().status.state is State.UNKNOWN
+
+
+def test_a_student_that_returns_nan_is_not_believed(monitor, scripted):
+    scripted.judge = lambda view, instructions: [Verdict(np.nan, 0)]
+    assert "NaN" in events(monitor, stream(0, 1))[0].reason
+
+
+def test_an_inference_begun_before_arming_is_thrown_away(scripted):
+    monitor = Monitor(scripted, PLAN, MonitorSettings(mode="commanded"))
+    monitor.arm("pick")
+    scripted.done = {"pick"}
+    assert events(monitor, stream(0, 0.2)) == []
+    scripted.during_inference = lambda: monitor.arm("pick")
+    assert list(monitor.run(stream(0.2, 0.4))) == []
+    scripted.during_inference = lambda: None
+    assert [(e.time_s, e.attempt) for e in events(monitor, stream(0.4, 1))] == [(0.6, 2)]
+
+
+def test_a_looping_bag_starts_a_new_episode_once_the_plan_is_finished(monitor, scripted):
+    scripted.done = {"pick", "place"}
+    found = events(monitor, stream(0, 3), stream(0, 3))
+    assert [(e.time_s, e.stage) for e in found] == [(0.2, "pick"), (0.6, "place")] * 2
+    assert found[0].episode_id != found[2].episode_id
+
+
+def test_a_step_back_in_mid_task_keeps_the_stage(monitor, scripted):
+    scripted.done = {"pick"}
+    found = events(monitor, stream(10, 12), stream(0, 1))
+    assert [(e.kind.value, e.stage) for e in found[1:]] == [
+        ("blind", "place"),
+        ("sighted", "place"),
+    ]
+    assert "time jumped back" in found[1].reason

@@ -1,0 +1,57 @@
+import pytest
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.task import Task
+
+
+def stage(name, **more):
+    return {"name": name, "instruction": f"do {name}", **more}
+
+
+def task(*stages):
+    return Task.from_dict({"name": "t", "stages": list(stages)})
+
+
+def test_a_stage_holds_until_the_next_completes_by_default():
+    plan = task(stage("a"), stage("b"), stage("c"))
+    assert [plan.holding(position) for position in range(4)] == [(), (0,), (1,), ()]
+
+
+def test_holds_until_a_later_stage_itself_or_the_end():
+    plan = task(
+        stage("a", holds_until="c"), stage("b", holds_until="b"), stage("c", holds_until="end")
+    )
+    assert [plan.holding(position) for position in range(4)] == [(), (0,), (0,), (2,)]
+
+
+def test_only_leaves_are_watched_and_a_group_stands_for_its_last_leaf():
+    plan = task(stage("a", holds_until="g"), {"name": "g", "stages": [stage("b"), stage("c")]})
+    assert [leaf.name for leaf in plan.leaves] == ["a", "b", "c"]
+    assert plan.holding(2) == (0, 1)
+    assert Task.from_dict(plan.to_dict()) == plan
+
+
+@pytest.mark.parametrize(
+    ("stages", "message"),
+    [
+        ([], "must be a list with an entry"),
+        ([stage("a"), stage("a")], "two stages are named 'a'"),
+        ([stage("end")], "reserved"),
+        ([stage("a"), stage("b", holds_until="a")], "comes before"),
+        ([stage("a", holds_until="z")], "'z', which is no stage"),
+        ([stage("a", timeout=3)], "did you mean 'timeout_s'"),
+        ([stage("a", timeout_s=-1)], "above 0"),
+        ([stage("a", timeout_s="nan")], "plain number"),
+        ([{"name": "a"}], "has no 'instruction'"),
+        (["a"], "must be a mapping"),
+        ([stage(f"s{n}") for n in range(257)], "more than 256 stages"),
+    ],
+)
+def test_a_bad_plan_is_refused_with_its_cause(stages, message):
+    with pytest.raises(StageGuardError, match=message):
+        task(*stages)
+
+
+def test_a_newer_format_asks_for_an_upgrade():
+    with pytest.raises(StageGuardError, match="upgrade"):
+        Task.from_dict({"version": 2, "name": "t", "stages": [stage("a")]})

@@ -1,0 +1,65 @@
+import pytest
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.labels import Label, Outcome
+from stageguard_ros.files.labels_file import load_labels
+from support.scripted import PLAN
+
+CLEAN = "episode,stage,start,end\n0,pick,0,1.5\n0,place,1.5,3\n"
+HEADER = "episode,stage,start,end,outcome\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        path = tmp_path / "labels.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return {name: truth.labels for name, truth in load_labels(path, PLAN).items()}
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n0,", "\n00,"),
+        f"Banana runs\n\n{CLEAN},,,\n# checked\n",
+        "End,Start,notes,Stage,Episode\n1.5,0,fine,pick,0.0\n3,1.5,,place,0.0",
+    ],
+)
+def test_spreadsheet_dialects_read_alike(load, content):
+    assert load(content) == {"0": [Label("pick", 0, 1.5), Label("place", 1.5, 3)]}
+
+
+def test_outcomes_default_to_done(load):
+    labels = load(f"{HEADER}run,pick,0,1,Failed\nrun,pick,1,2,\n")["run"]
+    assert [label.outcome for label in labels] == [Outcome.FAILED, Outcome.DONE]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "has no header"),
+        (HEADER, "has no rows"),
+        (f"{HEADER}0,grab,0,1", "line 2: .*no stage 'grab'.*pick, place"),
+        (f"{HEADER}0,pick,0", "line 2: end .*plain number"),
+        (f"{HEADER}0,pick,0,inf", "plain number"),
+        (f"{HEADER}0,pick,2,1", "end after the start"),
+        (f"{HEADER},pick,0,1", "episode is empty"),
+        (f"{HEADER}0,pick,0,1,ok", "done, failed, undone"),
+        (f'{HEADER}0,pick,0,"1,234"', "reads two ways"),
+        ("episode,stage,start,end\n0,pick,0,1,5", "more cells than the header"),
+        ("episode,stage,start,end,outcomes\n0,pick,0,1,failed", "name it 'outcome'"),
+        (f"{HEADER}0,pick,0,1,caf\xe9".encode("cp1252"), "line 2 is not UTF-8"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_line_and_cause(load, content, message):
+    with pytest.raises(StageGuardError, match=rf"labels\.csv: .*{message}"):
+        load(content)
