@@ -1,0 +1,1 @@
+"""Bags and data sets as streams of samples. Imports no ROS."""

@@ -1,0 +1,145 @@
+"""A bag as an episode. The files are the authority, and `metadata.yaml` is never needed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+from rosbags.typesys import Stores, get_typestore
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.samples import NS_PER_S, Sample
+from stageguard_ros.recordings.bags import ros1_storage
+from stageguard_ros.recordings.bags.compression import unwrap_message, unwrapped_file
+from stageguard_ros.recordings.bags.mcap_storage import McapStorage
+from stageguard_ros.recordings.bags.sqlite_storage import SqliteStorage
+from stageguard_ros.recordings.bags.storage import Contents, Record, Storage, Topic
+from stageguard_ros.recordings.episode import Content, Selection, Stream
+from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Intake
+
+_STORAGES: dict[str, type[Storage]] = {
+    ".mcap": McapStorage,
+    ".db3": SqliteStorage,
+    ".bag": ros1_storage.Ros1Storage,
+}
+_CONTENTS = {IMAGE: Content.CAMERA, COMPRESSED_IMAGE: Content.CAMERA, JOINT_STATE: Content.JOINTS}
+_NAMES_WITHIN_MESSAGES = 1000
+
+
+def bare_name(path: Path) -> str:
+    """The file's name without the endings that a recorder adds."""
+    return Path(path.name.removesuffix(".zstd").removesuffix(".active")).stem
+
+
+def storage_of(path: Path) -> type[Storage] | None:
+    return _STORAGES.get(Path(path.name.removesuffix(".zstd").removesuffix(".active")).suffix)
+
+
+_typestore = cache(get_typestore)
+
+
+def _kind(topic: Topic) -> str:
+    return topic.type if "/msg/" in topic.type else topic.type.replace("/", "/msg/", 1)
+
+
+def _content(topic: Topic) -> Content:
+    readable = topic.encoding in ("cdr", ros1_storage.ENCODING)
+    return _CONTENTS.get(_kind(topic), Content.OTHER) if readable else Content.OTHER
+
+
+class Bag:
+    def __init__(self, name: str, files: Sequence[Path]) -> None:
+        self.id = name
+        self.files = tuple(files)
+        self.warnings: list[str] = []
+
+    def streams(self) -> tuple[Stream, ...]:
+        return self._streams
+
+    def is_continuous(self) -> bool:
+        """Whether each file takes up where the one before it ends, as a split bag's do."""
+        try:
+            parts = [storage.contents() for storage in self._storages()]
+        except StageGuardError:
+            return False
+        parts = [part for part in parts if any(part.counts.values())]
+        return all(abs(b.start_ns - a.end_ns) < NS_PER_S for a, b in pairwise(parts))
+
+    def samples(self, selection: Selection) -> Iterator[Sample]:
+        intake, origin_ns = Intake(), None
+        for topic, received_ns, message in self.messages(
+            {*selection.cameras.values(), *selection.joints}
+        ):
+            samples = (
+                intake.joints(topic, message, received_ns) if topic in selection.joints else []
+            )
+            for camera in (name for name, its in selection.cameras.items() if its == topic):
+                samples += intake.image(camera, topic, message, received_ns)
+            for sample in samples:
+                if origin_ns is None:
+                    origin_ns = self._contents.start_ns + intake.clock.offset_ns
+                yield replace(sample, stamp_ns=sample.stamp_ns - origin_ns)
+        for note in intake.clock.notes.values():
+            self._warn(note)
+
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
+        """The camera and joint messages on `topics`, with their topics and times of arrival."""
+        for record in self.records(topics):
+            if record.topic.encoding == ros1_storage.ENCODING:
+                read = _typestore(Stores.ROS1_NOETIC).deserialize_ros1
+            else:
+                read = _typestore(Stores.ROS2_HUMBLE).deserialize_cdr
+            try:
+                message = read(unwrap_message(record.data), _kind(record.topic))
+            except Exception:  # The library reports bad bytes with whichever error they cause.
+                self._warn(f"{record.topic.name} has messages that do not parse; they are skipped")
+            else:
+                yield record.topic.name, record.received_ns, message
+
+    def serialized(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
+        """Like `messages`, but as the bytes that ROS 2 publishes."""
+        for record in self.records(topics):
+            data = unwrap_message(record.data)
+            if record.topic.encoding == ros1_storage.ENCODING:
+                data = bytes(_typestore(Stores.ROS2_HUMBLE).ros1_to_cdr(data, _kind(record.topic)))
+            yield record.topic.name, record.received_ns, data
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        for storage in self._storages():
+            yield from storage.records(topics)
+
+    def _storages(self) -> Iterator[Storage]:
+        for path in self.files:
+            storage = storage_of(path)
+            if storage is None or not path.stat().st_size:
+                self._warn(f"{path.name} is empty")
+                continue
+            with unwrapped_file(path) as plain:
+                yield storage(plain, self._warn)
+
+    @cached_property
+    def _contents(self) -> Contents:
+        if not any(path.stat().st_size for path in self.files):
+            raise StageGuardError(f"{self.files[0]} is empty; the recorder wrote nothing")
+        return Contents.of(storage.contents() for storage in self._storages())
+
+    @cached_property
+    def _streams(self) -> tuple[Stream, ...]:
+        streams = []
+        for topic, count in self._contents.counts.items():
+            stream = partial(Stream, topic.name, topic.type, count, _content(topic))
+            has_joints = _content(topic) is Content.JOINTS and count
+            streams.append(stream(self._joint_names(topic.name) if has_joints else ()))
+        return tuple(sorted(streams, key=lambda stream: stream.name))
+
+    def _joint_names(self, topic: str) -> tuple[str, ...]:
+        messages = islice(self.messages([topic]), _NAMES_WITHIN_MESSAGES)
+        return tuple(dict.fromkeys(name for _, _, message in messages for name in message.name))
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)

@@ -1,0 +1,45 @@
+"""Decompression that gives up what it can of a stream that is cut short."""
+
+from __future__ import annotations
+
+import bz2
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import lz4.frame
+import zstandard
+
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def decompress_prefix(codec: str, data: bytes) -> bytes:
+    if codec == "zstd":
+        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+    if codec == "lz4":
+        return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data))
+    if codec == "bz2":
+        return bz2.BZ2Decompressor().decompress(data)
+    return data
+
+
+def unwrap_message(data: bytes) -> bytes:
+    """Undo rosbag2's compression by message. No CDR message starts with zstd's magic number."""
+    return decompress_prefix("zstd", data) if data.startswith(_ZSTD_MAGIC) else data
+
+
+@contextmanager
+def unwrapped_file(path: Path) -> Iterator[Path]:
+    """Undo rosbag2's compression by file, into a temporary one: readers need to seek."""
+    if path.suffix != ".zstd":
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix="stageguard-") as folder:
+        plain = Path(folder) / path.stem
+        # What was written before an error is read as a file cut short.
+        with path.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
+            reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
+            shutil.copyfileobj(reader, target)
+        yield plain

@@ -1,0 +1,62 @@
+"""What the readers of MCAP, sqlite3 and ROS 1 files have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: str
+    encoding: str
+
+
+@dataclass(frozen=True)
+class Record:
+    topic: Topic
+    received_ns: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Contents:
+    """How many messages each topic has, and when the first and the last of all arrived."""
+
+    counts: dict[Topic, int]
+    start_ns: int = 0
+    end_ns: int = 0
+
+    @classmethod
+    def of(cls, parts: Iterable[Contents]) -> Contents:
+        counts: dict[Topic, int] = {}
+        span: list[int] = []
+        for part in parts:
+            for topic, count in part.counts.items():
+                counts[topic] = counts.get(topic, 0) + count
+            if any(part.counts.values()):
+                span = [min([part.start_ns, *span]), max([part.end_ns, *span])]
+        return cls(counts, *span)
+
+
+class Storage(Protocol):
+    """One file of a bag. Damage ends the reading with a warning, after all that is whole."""
+
+    def __init__(self, path: Path, warn: Warn) -> None: ...
+
+    def contents(self) -> Contents: ...
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]: ...
+
+
+def count(records: Iterator[Record]) -> Contents:
+    return Contents.of(Contents({r.topic: 1}, r.received_ns, r.received_ns) for r in records)
+
+
+def cut_short(path: Path) -> str:
+    return f"{path.name} is cut short or damaged; the data before that point is used"

@@ -1,0 +1,56 @@
+"""The one interface through which every kind of recording is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Protocol
+
+from stageguard_ros.core.samples import Sample
+
+
+class Content(Enum):
+    CAMERA = "camera"
+    JOINTS = "joints"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A bag's topic, or a data set's column."""
+
+    name: str
+    type: str
+    count: int
+    content: Content = Content.OTHER
+    joint_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The streams to read: one for each named camera, and those with joints."""
+
+    cameras: Mapping[str, str]
+    joints: tuple[str, ...] = ()
+
+
+class Episode(Protocol):
+    """One recorded run. Making one reads little or nothing, and it holds no open file."""
+
+    @property
+    def id(self) -> int | str:
+        """Its number in a data set, or the name of its bag."""
+
+    @property
+    def files(self) -> tuple[Path, ...]: ...
+
+    @property
+    def warnings(self) -> list[str]:
+        """What reading has had to skip or correct so far."""
+
+    def streams(self) -> tuple[Stream, ...]: ...
+
+    def samples(self, selection: Selection) -> Iterator[Sample]:
+        """In order of arrival, stamped from the episode's start. Memory use is bounded."""
