@@ -1,0 +1,8 @@
+"""`python -m stageguard_ros` is the `stageguard` command."""
+
+import sys
+
+from stageguard_ros.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

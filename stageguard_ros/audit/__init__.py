@@ -1,0 +1,1 @@
+"""Running the monitor over recordings, and scoring it."""

@@ -1,0 +1,40 @@
+"""Build a bundle's TensorRT engines for this GPU, and check them against its reference outputs."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+
+from stageguard_ros.cli import options
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.backends.choice import check_reference
+from stageguard_ros.runtime.backends.engines import Engines, import_tensorrt
+from stageguard_ros.runtime.backends.tensorrt import TensorRtBackend
+from stageguard_ros.runtime.bundle import Bundle
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_settings(parser, BackendSettings, "engines", skip=("backend", "threads"))
+    parser.add_argument(
+        "--rtx",
+        action="store_true",
+        help="Only prove that the graphs compile, with TensorRT-RTX, which needs no GPU.",
+    )
+
+
+def run(args: Namespace) -> int:
+    trt = import_tensorrt("tensorrt_rtx" if args.rtx else "tensorrt")
+    bundle = Bundle.open(args.model)
+    if args.rtx:
+        engines, verdict = Engines(bundle, trt, "any", args.precision), "Compiled, but not run."
+        for graph in bundle.manifest.graphs:
+            engines.load(graph)
+    else:
+        with closing(TensorRtBackend(bundle, args.precision)) as backend:
+            check_reference(backend, bundle)
+        engines, verdict = backend.engines, f"{backend.description} reproduces the reference."
+    for graph in bundle.manifest.graphs:
+        print(f"{graph}: {engines.path(graph)}")
+    print(verdict)
+    return 0

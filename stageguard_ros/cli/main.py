@@ -1,0 +1,70 @@
+"""The entry point: parses the command line, and turns errors into messages."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from stageguard_ros.core.errors import StageGuardError
+
+_COMMANDS = ("train", "audit", "play", "compile", "pack")
+
+_FIXES = {
+    "install StageGuard's `recordings` extra": (
+        "av",
+        "h5py",
+        "lz4",
+        "mcap",
+        "pyarrow",
+        "rosbags",
+        "zstandard",
+    ),
+    "install StageGuard's `train` extra": ("onnx", "onnxscript", "peft", "torch", "transformers"),
+    "source a ROS 2 installation": ("rclpy", "rosgraph_msgs", "sensor_msgs"),
+}
+
+EXIT_BAD_INPUT = 2
+_EXIT_INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="stageguard", description="A learned execution monitor for robots."
+    )
+    parser.add_argument("-v", "--verbose", action="store_true", help="Say more.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in _COMMANDS:
+        module = importlib.import_module(f"stageguard_ros.cli.{name}")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    log, handler = logging.getLogger("stageguard_ros"), logging.StreamHandler()
+    log.setLevel(logging.DEBUG if args.verbose else logging.INFO)
+    log.addHandler(handler)
+    try:
+        return int(args.run(args))
+    except BrokenPipeError:
+        return 0
+    except (StageGuardError, OSError) as error:
+        print(f"stageguard: error: {error}", file=sys.stderr)
+        return EXIT_BAD_INPUT
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if not (fix := next((f for f, names in _FIXES.items() if package in names), None)):
+            raise
+        print(f"stageguard: error: this command needs {package}; {fix}", file=sys.stderr)
+        return EXIT_BAD_INPUT
+    except KeyboardInterrupt:
+        return _EXIT_INTERRUPTED
+    finally:
+        log.removeHandler(handler)

@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import logging
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from stageguard_ros.core.settings import Schema
+
+if TYPE_CHECKING:
+    from stageguard_ros.recordings.catalogue import Entry
+
+S = TypeVar("S", bound=Schema)
+
+
+def add_settings(
+    parser: ArgumentParser, schema: type[Schema], title: str, skip: tuple[str, ...] = ()
+) -> None:
+    group = parser.add_argument_group(title)
+    for item in fields(schema):
+        if item.name not in skip:
+            group.add_argument(
+                f"--{item.name.replace('_', '-')}",
+                type=type(item.default),
+                default=item.default,
+                choices=item.metadata["choices"] or None,
+                help=f"{item.metadata['description']} Default: {item.default}",
+            )
+
+
+def settings_from(args: Namespace, schema: type[S]) -> S:
+    return schema(**{f.name: getattr(args, f.name) for f in fields(schema) if f.name in args})
+
+
+def add_recordings(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "recordings", nargs="+", type=Path, help="Bags, data sets, or folders of them."
+    )
+    parser.add_argument(
+        "--episodes", default="", help="Numbers, ranges and names, such as 0-9,12 or 'run_*'."
+    )
+
+
+def episodes_from(args: Namespace) -> list[Entry]:
+    from stageguard_ros.recordings.catalogue import find_episodes  # The readers are an extra.
+
+    catalogue = find_episodes(args.recordings, args.episodes)
+    for warning in catalogue.warnings:
+        logging.getLogger(__name__).warning(warning)
+    return catalogue.entries
+
+
+def add_robot(parser: ArgumentParser) -> None:
+    parser.add_argument("--robot", type=Path, help="A robot file, where names or units differ.")
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", default="", help="A bundle. Default: the shipped student")

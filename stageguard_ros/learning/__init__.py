@@ -1,0 +1,1 @@
+"""Training and exporting a student. The only package that imports torch."""

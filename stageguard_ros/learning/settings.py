@@ -1,0 +1,30 @@
+"""How a student is shaped and trained."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.settings import Schema, setting
+
+
+@dataclass(frozen=True)
+class TrainSettings(Schema):
+    base_model: str = setting(
+        "HuggingFaceTB/SmolVLM2-256M-Video-Instruct", "The pretrained VLM: a hub name or a folder."
+    )
+    image_size: int = setting(128, "Side of the square each frame is shrunk to.", (64, 512))
+    vision_layers: int = setting(4, "Layers of the vision tower that are kept.", (1, 12))
+    language_layers: int = setting(4, "Layers of the language model that are kept.", (1, 30))
+    lora_rank: int = setting(8, "Rank of the LoRA adapter.", (1, 64))
+    views: int = setting(4, "Versions of each frame: the plain one, and altered ones.", (1, 32))
+    steps: int = setting(1000, "Optimiser steps.", (1, 1_000_000))
+    batch_size: int = setting(24, "Examples in each step.", (1, 128))
+    learning_rate: float = setting(4e-4, "Peak learning rate.", (1e-6, 0.1))
+    seed: int = setting(0, "Seed of all random choices.", (0, 2**31))
+    device: str = setting("auto", "Where to train.", choices=("auto", "cpu", "cuda"))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.image_size % 16:
+            raise StageGuardError(f"image_size is {self.image_size}; use a multiple of 16")

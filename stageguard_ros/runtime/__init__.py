@@ -1,0 +1,1 @@
+"""Running a trained student: bundles and back ends. Imports no torch."""

@@ -1,0 +1,98 @@
+"""Fills a bundle's weightless graphs from the base model and the adapter, without torch."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file
+from tqdm import tqdm
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.samples import Floats
+from stageguard_ros.runtime.base_model import FOLDER_VARIABLE, BaseModel
+from stageguard_ros.runtime.manifest import ADAPTER, EMBEDDINGS, RECIPE, TOKENIZER, Manifest
+
+EMBEDDINGS_KEY = "model.text_model.embed_tokens.weight"
+
+
+@dataclass(frozen=True)
+class Ingredient:
+    """One tensor of a graph's weights file, in the order in which they are written."""
+
+    key: str
+    transposed: bool
+
+
+class Weights:
+    """The base model's tensors with the adapter merged in, and a digest of the ones read."""
+
+    def __init__(self, base: BaseModel, adapter: Path) -> None:
+        self._path = base.fetch("model.safetensors")
+        self._adapter = load_file(adapter)
+        self._digest = hashlib.sha256()
+
+    @property
+    def digest(self) -> str:
+        return self._digest.hexdigest()
+
+    def __getitem__(self, key: str) -> Floats:
+        try:
+            # Opened anew each time, so that the pages of a 1 GB file do not pile up in memory.
+            with safe_open(self._path, "np") as checkpoint:
+                tensor: Floats = checkpoint.get_tensor(key).astype(np.float32, copy=False)
+        except (SafetensorError, TypeError) as error:
+            raise StageGuardError(
+                f"cannot read {self._path} ({error}); delete it and try again"
+            ) from error
+        self._digest.update(tensor.data)
+        if f"{key}.lora_A" in self._adapter:
+            tensor = tensor + self._adapter[f"{key}.lora_B"] @ self._adapter[f"{key}.lora_A"]
+        return tensor
+
+
+def checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    digests = {}
+    for name in names:
+        digest = hashlib.sha256()
+        with (folder / name).open("rb") as stream:
+            while block := stream.read(1 << 20):
+                digest.update(block)
+        digests[name] = digest.hexdigest()
+    return digests
+
+
+def write_base_files(folder: Path, manifest: Manifest, recipe: dict[str, list[Ingredient]]) -> str:
+    """Write what comes from the base model. Returns the digest of the tensors that went in."""
+    base = BaseModel(manifest.base_model)
+    shutil.copyfile(base.fetch(TOKENIZER), folder / TOKENIZER)
+    weights = Weights(base, folder / ADAPTER)
+    np.save(folder / EMBEDDINGS, weights[EMBEDDINGS_KEY].astype(np.float16), allow_pickle=False)
+    with tqdm(total=sum(map(len, recipe.values())), desc="Assembling", unit="tensor") as bar:
+        for name, ingredients in recipe.items():
+            with (folder / manifest.graphs[name].weights).open("wb") as stream:
+                for ingredient in ingredients:
+                    tensor = weights[ingredient.key]
+                    stream.write((tensor.T if ingredient.transposed else tensor).tobytes())
+                    bar.update()
+    return weights.digest
+
+
+def assemble(folder: Path) -> None:
+    """Make the slim bundle in `folder` a whole one."""
+    manifest = Manifest.read(folder)
+    data = json.loads((folder / RECIPE).read_bytes())
+    recipe = {name: [Ingredient(**i) for i in items] for name, items in data["graphs"].items()}
+    if write_base_files(folder, manifest, recipe) != data["base_digest"]:
+        raise StageGuardError(
+            f"the weights of {manifest.base_model} are not the ones this student was trained on; "
+            f"set {FOLDER_VARIABLE} to a folder with the original files, or train again"
+        )
+    added = checksums(folder, manifest.base_files)
+    replace(manifest, checksums={**manifest.checksums, **added}).write(folder)

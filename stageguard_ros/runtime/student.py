@@ -1,0 +1,71 @@
+"""A trained student, run by a back end."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.events import Verdict
+from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.core.task import Task
+from stageguard_ros.runtime import preprocess
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.backends.choice import open_backend
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.manifest import EMBEDDINGS, TOKENIZER
+from stageguard_ros.runtime.prompts import Prompt, PromptWriter
+
+
+def decision_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.ndarray]:
+    return {
+        "frames": np.stack(view.frames),
+        "text": prompt.text,
+        "text_owner": prompt.text_owner,
+        "text_position": prompt.text_position,
+        **({"joints": view.joints} if len(view.joints) else {}),
+    }
+
+
+class BundleStudent:
+    """Making one loads the graphs and checks them against the bundle's reference outputs."""
+
+    def __init__(self, bundle: Bundle, settings: BackendSettings | None = None) -> None:
+        self._manifest = manifest = bundle.manifest
+        if manifest.resize != preprocess.METHOD:
+            raise StageGuardError(f"the bundle resizes by '{manifest.resize}'; upgrade StageGuard")
+        self.spec = manifest.inputs
+        self.backend = open_backend(bundle, settings or BackendSettings())
+        embeddings = np.load(bundle.folder / EMBEDDINGS, mmap_mode="r", allow_pickle=False)
+        self._writer = PromptWriter(bundle.folder / TOKENIZER, embeddings, manifest.text_tokens)
+        self._pack = lru_cache(maxsize=32)(self._writer.pack)
+
+    def check(self, task: Task) -> list[str]:
+        for stage in task.leaves:
+            self._writer.tokenize(stage.instruction)
+        learned = {stage.instruction for known in self._manifest.tasks for stage in known.leaves}
+        return [
+            f"the student never learned '{stage.instruction}', so its verdicts on stage "
+            f"'{stage.name}' mean little; use the trained wording, or train on this task"
+            for stage in task.leaves
+            if stage.instruction not in learned
+        ]
+
+    def prepare(self, image: Pixels) -> Pixels:
+        return preprocess.shrink(image, self._manifest.image_size)
+
+    def encode(self, images: Pixels) -> Floats:
+        return self.backend.run("vision", {"images": images})["tokens"]
+
+    def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
+        verdicts = []
+        for prompt in self._pack(tuple(instructions), self._manifest.questions):
+            answers = self.backend.run("decision", decision_inputs(view, prompt))["answers"]
+            verdicts += [Verdict(*map(float, answer)) for answer in answers[: prompt.count]]
+        return verdicts
+
+    def close(self) -> None:
+        self.backend.close()

@@ -1,0 +1,57 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from stageguard_ros.cli.main import main
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.student import BundleStudent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """So that every run assembles the shipped student, and the user's cache is left alone."""
+    os.environ["STAGEGUARD_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("STAGEGUARD_TEST_DATA"):
+        pytest.skip("STAGEGUARD_TEST_DATA does not name the folder of public recordings")
+    return Path(os.environ["STAGEGUARD_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def bundle(private_cache):
+    return Bundle.open()
+
+
+@pytest.fixture(scope="session")
+def student(bundle):
+    return BundleStudent(bundle, BackendSettings(backend="cpu"))
+
+
+class Outcome:
+    def __init__(self, status, captured):
+        self.status, self.out, self.err = status, captured.out, captured.err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the `stageguard` command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        return Outcome(main([str(argument) for argument in arguments]), capsys.readouterr())
+
+    return run
