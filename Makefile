@@ -1,0 +1,32 @@
+SHELL := bash
+RUN := scripts/loopback.sh
+INPUTS := pyproject.toml $(wildcard requirements/*.txt) scripts/setup.sh
+
+.PHONY: demo test lint build clean
+
+demo: build
+	@$(RUN) python scripts/demo.py
+
+test: lint build
+	$(RUN) python -m pytest $(ARGS)
+
+lint: .venv/dev.stamp
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-logo
+
+# Through the venv's Python, so that the messages are built against the NumPy that will load them.
+build: .venv/run.stamp
+	@$(RUN) python -m colcon --log-level error build
+
+.venv/run.stamp: $(INPUTS)
+	@scripts/setup.sh
+	@touch $@
+
+.venv/dev.stamp: $(INPUTS)
+	@scripts/setup.sh dev
+	@touch .venv/run.stamp $@
+
+clean:
+	rm -rf .venv build install log out

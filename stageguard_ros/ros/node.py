@@ -1,0 +1,125 @@
+"""The monitor as a lifecycle node."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.ros import parameters
+from stageguard_ros.ros.allocator import keep_large_blocks
+from stageguard_ros.ros.pipeline import Pipeline
+
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+
+
+class MonitorNode(LifecycleNode):
+    """Configuring loads and checks the student. Activating starts listening."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("stageguard", **options)
+        self._pipeline: Pipeline | None = None
+        parameters.declare(self)
+        self.add_on_set_parameters_callback(self._check_parameters)
+
+    def on_configure(self, state: object) -> TransitionCallbackReturn:
+        try:
+            self._pipeline = Pipeline(self)
+        except Exception as error:  # rclpy would swallow it without a word.
+            known = isinstance(error, StageGuardError | OSError)
+            self.get_logger().error(str(error) if known else repr(error))
+            return FAILURE
+        return SUCCESS
+
+    def on_activate(self, state: object) -> TransitionCallbackReturn:
+        assert self._pipeline
+        self._pipeline.activate()
+        self.get_logger().info("Active")
+        return SUCCESS
+
+    def on_deactivate(self, state: object) -> TransitionCallbackReturn:
+        assert self._pipeline
+        self._pipeline.deactivate()
+        return SUCCESS
+
+    def on_cleanup(self, state: object) -> TransitionCallbackReturn:
+        pipeline, self._pipeline = self._pipeline, None
+        if pipeline:
+            pipeline.close()
+        return SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _check_parameters(self, changes: Sequence[Any]) -> SetParametersResult:
+        if self._pipeline and any(change.name in parameters.NAMES for change in changes):
+            reason = "parameters are read on configure; deactivate and clean up the node first"
+            return SetParametersResult(successful=False, reason=reason)
+        return SetParametersResult(successful=True)
+
+
+class _Interrupts:
+    """Ctrl-C reaches a launched node twice, from the terminal and from launch."""
+
+    def __init__(self) -> None:
+        self.received = False
+        self.abort = True  # While loading there is nothing to finish, and it may take minutes.
+        signal.signal(signal.SIGINT, self._handle)
+        signal.signal(signal.SIGTERM, self._handle)
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        self.received = True
+        for each in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(each, signal.SIG_IGN)
+        if self.abort:
+            raise KeyboardInterrupt
+
+
+def _serve(node: MonitorNode, interrupts: _Interrupts) -> int:
+    autostart = node.get_parameter("autostart").value
+    if autostart and node.trigger_configure() != SUCCESS:
+        return 1
+    interrupts.abort = False
+    if autostart and node.trigger_activate() != SUCCESS:
+        return 1
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not interrupts.received:
+        executor.spin_once(timeout_sec=0.1)
+    return 0
+
+
+def main() -> int:
+    logging.basicConfig(format="[%(levelname)s] %(message)s")
+    logging.getLogger("stageguard_ros").setLevel(logging.INFO)
+    keep_large_blocks()
+    # rclpy's own handler ends the context at once, before the node could say that it is leaving.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = None
+    try:
+        interrupts = _Interrupts()
+        node = MonitorNode()
+        return _serve(node, interrupts)
+    except KeyboardInterrupt:
+        return 0
+    except StageGuardError as error:
+        print(f"stageguard: error: {error}", file=sys.stderr)
+        return 1
+    finally:
+        if node:
+            node.on_shutdown(None)
+            node.destroy_node()
+        rclpy.try_shutdown()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,78 @@
+"""The node's publishers. A transition is journalled before anyone hears of it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from stageguard_ros.core.events import State, Status, Transition, Update
+from stageguard_ros.core.tracker import Checkpoint
+from stageguard_ros.files.journal import TRANSITIONS_KEPT, Journal
+from stageguard_ros.msg import Progress as ProgressMessage
+from stageguard_ros.msg import Transition as TransitionMessage
+from stageguard_ros.ros.conversions import progress_message, transition_message
+
+TRANSITION_QOS = QoSProfile(depth=TRANSITIONS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Outputs:
+    def __init__(self, node: Node, journal: Journal) -> None:
+        self._node = node
+        self._journal = journal
+        self._journal_error = ""
+        self._status: Status | None = None
+        self._published_s = 0.0
+        self._transitions = node.create_publisher(TransitionMessage, "~/transition", TRANSITION_QOS)
+        self._progress = node.create_publisher(ProgressMessage, "~/progress", 10)
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    @property
+    def quiet_s(self) -> float:
+        return time.monotonic() - self._published_s
+
+    def publish(self, update: Update, checkpoint: Checkpoint, data_age_s: float) -> None:
+        try:
+            self._journal.record(checkpoint, update.transitions)
+            self._journal_error = ""
+        except OSError as error:  # A full disk must not hide a dropped object from the robot.
+            self._journal_error = f"cannot write the journal ({error}); free its disk"
+        self.publish_transitions(update.transitions)
+        self._progress.publish(progress_message(update, data_age_s))
+        status, last = update.status, self._status
+        if status.state is State.UNKNOWN and not (last and last.reason == status.reason):
+            self._node.get_logger().warning(f"Unknown: {status.reason}", throttle_duration_sec=1)
+        self._status, self._published_s = status, time.monotonic()
+
+    def publish_transitions(self, transitions: Iterable[Transition]) -> None:
+        for transition in transitions:
+            self._transitions.publish(transition_message(transition))
+            self._node.get_logger().info(transition.describe())
+
+    def diagnose(self, values: Mapping[str, object], warnings: Sequence[str]) -> None:
+        if (status := self._status) is None:
+            return
+        warnings = [*warnings, *filter(None, [self._journal_error])]
+        level = DiagnosticStatus.OK
+        if status.state is State.UNKNOWN:
+            level = DiagnosticStatus.ERROR
+        elif warnings or status.state is State.STALLED:
+            level = DiagnosticStatus.WARN
+        values = {"state": status.state.value, "stage": status.stage, **values}
+        report = DiagnosticStatus(
+            level=level,
+            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: monitor",
+            hardware_id=str(values["backend"]),
+            message="; ".join([status.reason or status.state.value, *warnings]),
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        array = DiagnosticArray(status=[report])
+        array.header.stamp = self._node.get_clock().now().to_msg()
+        self._diagnostics.publish(array)
+
+    def close(self) -> None:
+        for publisher in (self._transitions, self._progress, self._diagnostics):
+            self._node.destroy_publisher(publisher)

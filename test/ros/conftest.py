@@ -1,0 +1,24 @@
+import os
+import uuid
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def ros(bundle):
+    rclpy = pytest.importorskip("rclpy")
+    pytest.importorskip("stageguard_ros.msg", reason="the messages are not built; use `make test`")
+    if not os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("fastdds_loopback.xml"):
+        pytest.skip("DDS is not confined to this machine; use `make test`")
+    rclpy.init(args=[])
+    yield
+    rclpy.shutdown()
+
+
+@pytest.fixture
+def peer(ros, tmp_path):
+    from support.dds import Peer
+
+    peer = Peer(f"/test_{uuid.uuid4().hex[:8]}", tmp_path)
+    yield peer
+    peer.close()

@@ -1,0 +1,42 @@
+import os
+import signal
+
+import pytest
+
+from support import example
+
+pytest.importorskip("launch_ros", reason="ROS 2's launch tools are not installed")
+
+LAUNCH = """
+import sys
+from launch import LaunchDescription, LaunchService
+from launch.actions import IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+
+arguments = [argument.split(":=") for argument in sys.argv[2:]]
+source = PythonLaunchDescriptionSource(sys.argv[1])
+service = LaunchService()
+include = IncludeLaunchDescription(source, launch_arguments=arguments)
+service.include_launch_description(LaunchDescription([include]))
+sys.exit(service.run())
+"""
+
+
+def launch(peer, name, **arguments):
+    arguments = {"namespace": peer.namespace, "watchdog_s": 30, **arguments}
+    given = [f"{key}:={value}" for key, value in arguments.items()]
+    return peer.spawn("-c", LAUNCH, example.ROOT / "launch" / name, *given)
+
+
+def test_the_launch_file_activates_publishes_and_exits_cleanly_on_ctrl_c(peer):
+    process = launch(peer, "monitor.launch.py", journal=peer.folder / "journal.json")
+    peer.until(lambda: peer.progress)
+    assert peer.lifecycle_state() == "active"
+    peer.play(example.BAG)
+    peer.until_state("finished")
+    example.assert_true_transitions(peer.events, example.LIVE_SLACK_S)
+
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(60) == 0
+    assert "process has finished cleanly" in peer.log
+    assert "Traceback" not in peer.log
