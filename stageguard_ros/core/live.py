@@ -76,7 +76,7 @@ class LiveMonitor:
         if busy_since_s is not None and now_s - busy_since_s > self._patience_s:
             reason = f"inference has taken over {self._patience_s:.1f} s; check the CPU or GPU load"
             self.monitor.lose_sight(reason, abandon_inference=True)
-        elif now_s - self._answered_s > self._patience_s:
+        elif busy_since_s is None and now_s - self._answered_s > self._patience_s:
             self.monitor.lose_sight(explain_silence())
 
     def _work(self) -> None:

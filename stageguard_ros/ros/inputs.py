@@ -47,6 +47,7 @@ class Inputs:
         self._reliability = reliability
         self._store = store
         self._intake = Intake()
+        self._resumed_s = 0.0
         self._inputs = [
             self._input(topic, name, COMPRESSED_IMAGE if topic.endswith("compressed") else IMAGE)
             for name, topic in cameras.items()
@@ -85,6 +86,8 @@ class Inputs:
 
     def explain_silence(self) -> str:
         quiet = [each for each in self._inputs if time.monotonic() - each.heard_s > _SILENT_S]
+        if not quiet and time.monotonic() - self._resumed_s < _SILENT_S:
+            return "waiting for data"
         if not quiet:
             return "messages arrive, but their stamps do not advance together; check the clocks"
         topics = listing(each.topic for each in quiet)
@@ -120,7 +123,10 @@ class Inputs:
             self._node.destroy_subscription(old)
 
     def _receive(self, each: _Input, message: Any) -> None:
-        each.heard_s, each.count = time.monotonic(), each.count + 1
+        now_s = time.monotonic()
+        if now_s - each.heard_s > _SILENT_S:
+            self._resumed_s = now_s
+        each.heard_s, each.count = now_s, each.count + 1
         received_ns = self._node.get_clock().now().nanoseconds or time.time_ns()
         if each.camera:
             self._store(self._intake.image(each.camera, each.topic, message, received_ns))

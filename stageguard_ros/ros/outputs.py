@@ -26,6 +26,7 @@ class Outputs:
         self._journal_error = ""
         self._status: Status | None = None
         self._published_s = 0.0
+        self._logged = ("", 0.0)
         self._transitions = node.create_publisher(TransitionMessage, "~/transition", TRANSITION_QOS)
         self._progress = node.create_publisher(ProgressMessage, "~/progress", 10)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -42,10 +43,12 @@ class Outputs:
             self._journal_error = f"cannot write the journal ({error}); free its disk"
         self.publish_transitions(update.transitions)
         self._progress.publish(progress_message(update, data_age_s))
-        status, last = update.status, self._status
-        if status.state is State.UNKNOWN and not (last and last.reason == status.reason):
-            self._node.get_logger().warning(f"Unknown: {status.reason}", throttle_duration_sec=1)
-        self._status, self._published_s = status, time.monotonic()
+        self._status, self._published_s = update.status, time.monotonic()
+        # A reason may change with every frame, so the log gets one a second at most.
+        reason, (logged, logged_s) = update.status.reason, self._logged
+        if reason and reason != logged and self._published_s - logged_s > 1:
+            self._node.get_logger().warning(f"Unknown: {reason}")
+            self._logged = reason, self._published_s
 
     def publish_transitions(self, transitions: Iterable[Transition]) -> None:
         for transition in transitions:
