@@ -1,10 +1,12 @@
 # Where the plan stands. Published with each decision, and as a heartbeat when there is none.
 
-string UNKNOWN=unknown    # The monitor cannot tell. Do not act on the numbers below.
-string IDLE=idle          # Commanded mode, and no stage is armed.
-string TRACKING=tracking
-string STALLED=stalled
-string FINISHED=finished
+# The monitor cannot tell. Do not act on the numbers below.
+string UNKNOWN="unknown"
+# Commanded mode, and no stage is armed.
+string IDLE="idle"
+string TRACKING="tracking"
+string STALLED="stalled"
+string FINISHED="finished"
 
 std_msgs/Header header  # The stamp is that of the newest frame used, or zero before any.
 bool decided            # True if this message comes from a new frame, false for a heartbeat.

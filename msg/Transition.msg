@@ -1,12 +1,19 @@
 # Something that happened to the plan. It is journalled first, then published at least once.
 
-string ADVANCE=advance  # The stage was completed.
-string REGRESS=regress  # The stage, completed earlier, came undone.
-string STALL=stall      # The robot is not getting on.
-string RESUME=resume    # It is getting on again.
-string TIMEOUT=timeout  # The stage's timeout_s has passed.
-string BLIND=blind      # The monitor cannot tell, and holds.
-string SIGHTED=sighted  # It can tell again.
+# The stage was completed.
+string ADVANCE="advance"
+# The stage, completed earlier, came undone.
+string REGRESS="regress"
+# The robot is not getting on.
+string STALL="stall"
+# It is getting on again.
+string RESUME="resume"
+# The stage's timeout_s has passed.
+string TIMEOUT="timeout"
+# The monitor cannot tell, and holds.
+string BLIND="blind"
+# It can tell again.
+string SIGHTED="sighted"
 
 std_msgs/Header header  # The stamp is on the first camera's clock.
 string id               # "<episode_id>:<sequence>", the same each time the event is published.

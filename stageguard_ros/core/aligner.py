@@ -102,7 +102,8 @@ class Aligner:
             if stream[-1].stamp_ns - sample.stamp_ns <= self._stale_ns:
                 return False
             self.clear()
-        if self._first_ns is None:
+        # After a gap in every stream, as at the start, the others get time to follow the first.
+        if self._first_ns is None or sample.stamp_ns - self._newest_ns > self._stale_ns:
             self._first_ns = self._newest_ns = sample.stamp_ns
         self._newest_ns = max(self._newest_ns, sample.stamp_ns)
         return True

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
+
+from stageguard_ros.core.samples import Frame
 
 
 class Kind(str, Enum):
@@ -81,3 +83,4 @@ class Update:
     status: Status
     transitions: tuple[Transition, ...]
     decided: bool
+    frames: tuple[Frame, ...] = field(default=(), compare=False)

@@ -53,7 +53,9 @@ class CameraCheck:
         current = True
         for camera, image, contrast in zip(self._spec.cameras, images, contrasts, strict=True):
             if contrast < _BLANK_CONTRAST:
-                raise StageGuardError(f"camera {camera} shows a blank image; is it covered?")
+                raise StageGuardError(
+                    f"camera {camera} shows a blank image; check its lens and the light"
+                )
             if camera in self._spec.colour_cameras and is_grey(image):
                 raise StageGuardError(
                     f"camera {camera} is monochrome and the student learned from colour; "

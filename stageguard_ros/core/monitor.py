@@ -14,7 +14,7 @@ from stageguard_ros.core.events import Status, Update, Verdict
 from stageguard_ros.core.health import CameraCheck, checked_joints
 from stageguard_ros.core.lpu import LpuWindow, WindowView
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import NS_PER_S, Floats, Observation, Sample
+from stageguard_ros.core.samples import NS_PER_S, Floats, Frame, Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.core.student import Student
 from stageguard_ros.core.task import Task
@@ -100,11 +100,12 @@ class Monitor:
             if observation is None:
                 return None
             last_ns, self._last_ns = self._last_ns, observation.stamp_ns
-            if last_ns is not None and observation.stamp_ns < last_ns:
+            gap_s = 0.0 if last_ns is None else (observation.stamp_ns - last_ns) / NS_PER_S
+            if self._starts_run(gap_s):
+                self._tracker.next_run()
+                self._perception, last_ns = _Perception(self._student), None
+            elif gap_s < 0:
                 self._perception = _Perception(self._student)
-                if self._tracker.finished and self.settings.mode == "follow":
-                    self._tracker.start_episode(self._tracker.task)  # A looping bag.
-                    last_ns = None
             generation, perception = self._generation, self._perception
             leaves = self._tracker.task.leaves
             questions = {index: leaves[index].instruction for index in self._tracker.questions()}
@@ -121,11 +122,14 @@ class Monitor:
                 return None
             if last_ns is not None:
                 self._check_continuity(last_ns, observation)
+            episode_id = self._tracker.episode_id
             if problem:
                 self._tracker.lose_sight(problem, observation.stamp_ns)
             elif view:
                 self._tracker.observe(observation.stamp_ns, verdicts, view.moving)
-            return self._announce(decided=view is not None and not problem)
+            if self._tracker.episode_id != episode_id:
+                self._perception = _Perception(self._student)
+            return self._announce(view is not None and not problem, observation.frames)
 
     def start_episode(
         self, episode_id: str = "", task: Task | None = None, origin_ns: int | None = None
@@ -170,6 +174,12 @@ class Monitor:
             raise StageGuardError("the decision graph returned NaN; try precision fp32")
         return dict(zip(questions, verdicts, strict=True))
 
+    def _starts_run(self, gap_s: float) -> bool:
+        if self._tracker.repeats:
+            return gap_s < 0 or gap_s >= self.settings.run_gap_s
+        # A looping bag.
+        return gap_s < 0 and self._tracker.finished and self.settings.mode == "follow"
+
     def _check_continuity(self, last_ns: int, observation: Observation) -> None:
         gap_s = (observation.stamp_ns - last_ns) / NS_PER_S
         if gap_s < 0:
@@ -180,8 +190,8 @@ class Monitor:
                 last_ns + round(self.settings.stale_s * NS_PER_S),
             )
 
-    def _announce(self, decided: bool = False) -> Update:
-        update = Update(self._tracker.status(), self._tracker.take_transitions(), decided)
+    def _announce(self, decided: bool = False, frames: tuple[Frame, ...] = ()) -> Update:
+        update = Update(self._tracker.status(), self._tracker.take_transitions(), decided, frames)
         if self._listener:
             self._listener(update, self._tracker.checkpoint())
         return update

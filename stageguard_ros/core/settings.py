@@ -62,3 +62,10 @@ class MonitorSettings(Schema):
     stale_s: float = setting(
         1.0, "Gap in a stream's stamps after which the monitor is blind.", (0.1, 60.0)
     )
+    repeat: bool = setting(
+        False,
+        "In follow mode, start a new episode when a finished scene is reset or time jumps back.",
+    )
+    run_gap_s: float = setting(
+        30.0, "With `repeat`, a gap in the data this long also starts one.", (0.1, 86400.0)
+    )

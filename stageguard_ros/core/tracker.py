@@ -14,6 +14,8 @@ from stageguard_ros.core.task import Task
 
 RESTARTED = "the monitor restarted in mid-task; arm a stage or start an episode"
 _WAITING = "waiting for data"
+_RESET_S = 1.0
+_SCENE = -1  # Stands for the whole plan in the evidence of a reset.
 
 
 def new_episode_id() -> str:
@@ -39,19 +41,25 @@ class Tracker:
         self._settings = settings
         self._sequence = 0
         self._attempt_id = 0
+        self._held = False
         self._outbox: list[Transition] = []
         self.start_episode(task)
 
     def start_episode(self, task: Task, episode_id: str = "", origin_ns: int | None = None) -> None:
         """Go back to the first stage. Times count from `origin_ns`, or from the first data."""
         self.task = task
-        self.episode_id = episode_id or new_episode_id()
-        self._origin_ns = origin_ns
+        self._first_id, self._runs = episode_id or new_episode_id(), 1
+        self._origin_ns, self._keep_origin = origin_ns, origin_ns is not None
         self._stamp_ns: int | None = None
         self._frame_ns = 0
-        self._unknown = _WAITING
-        self._blind = self._held = self._begun = False
-        self._enter(0)
+        self._begin(self._first_id)
+
+    def next_run(self) -> None:
+        """Start another episode in the same stream. A given origin of time stays."""
+        self._runs += 1
+        if not self._keep_origin:
+            self._origin_ns = self._stamp_ns = None
+        self._begin(f"{self._first_id}+{self._runs}")
 
     def arm(self, stage: str) -> int:
         self._enter(self.task.index(stage), by_command=True)
@@ -84,11 +92,13 @@ class Tracker:
     def finished(self) -> bool:
         return self._position == len(self.task.leaves)
 
+    @property
+    def repeats(self) -> bool:
+        return self._settings.repeat and self._settings.mode == "follow" and not self._held
+
     def questions(self) -> tuple[int, ...]:
-        """The stages that need a verdict: those that must still hold, then the armed one."""
-        if self._held:
-            return ()
-        return self.task.holding(self._position) + ((self._position,) if self._armed else ())
+        """The stages that need a verdict."""
+        return tuple(dict.fromkeys(self._watched() + self._reset_signs()))
 
     def observe(self, stamp_ns: int, verdicts: Mapping[int, Verdict], moving: bool) -> None:
         step_s = self._tick(stamp_ns)
@@ -101,7 +111,13 @@ class Tracker:
             self._emit(Kind.SIGHTED)
         if self._armed:
             self._attempt.verdict = verdicts[self._position]
-        if not self._change_stage(verdicts) and self._armed:
+        signs = [verdicts[stage].done for stage in self._reset_signs()]
+        looks_reset = bool(signs) and max(signs) <= self._settings.undone_threshold
+        if self._attempt.confirms(_SCENE, looks_reset, _RESET_S):
+            self.next_run()
+            self._tick(stamp_ns)
+            self._unknown = ""
+        elif not looks_reset and not self._change_stage(verdicts) and self._armed:
             self._check_stall(step_s, moving)
             self._check_timeout()
 
@@ -114,7 +130,7 @@ class Tracker:
         self._unknown = reason
         self._attempt.forget_evidence()
         # Before any data or command nobody is relying on the monitor, so there is no event.
-        if not self._blind and self.questions() and (self._stamp_ns is not None or self._begun):
+        if not self._blind and self._watched() and (self._stamp_ns is not None or self._begun):
             self._blind = True
             self._emit(Kind.BLIND, reason=reason)
         if self._armed:
@@ -144,8 +160,25 @@ class Tracker:
             stamp_ns=self._frame_ns,
         )
 
+    def _begin(self, episode_id: str) -> None:
+        self.episode_id = episode_id
+        self._unknown = _WAITING
+        self._blind = self._held = self._begun = False
+        self._enter(0)
+        self._skip_step = True
+
+    def _watched(self) -> tuple[int, ...]:
+        """The stages that must still hold, then the armed one."""
+        if self._held:
+            return ()
+        return self.task.holding(self._position) + ((self._position,) if self._armed else ())
+
+    def _reset_signs(self) -> tuple[int, ...]:
+        """A finished scene has been reset when its first and last stages both look undone."""
+        return (0, self._position - 1) if self.finished and self.repeats else ()
+
     def _state(self) -> State:
-        if self._unknown and (self.questions() or not self.finished):
+        if self._unknown and (self._watched() or not self.finished):
             return State.UNKNOWN
         if self.finished:
             return State.FINISHED

@@ -16,12 +16,12 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stageguard"
 
 
-def shipped_models() -> Path:
+def shipped(name: str) -> Path:
+    """A file or folder that comes with the package, such as `models`."""
     package = Path(__file__).resolve().parents[1]
-    prefixes = [*package.parents[:5], Path(sys.prefix)]
-    places = [package.parent / "models"]  # A checkout, or a colcon install with symlinks.
-    places += [prefix / "share" / "stageguard_ros" / "models" for prefix in prefixes]
+    places = [package.parent] if (package.parent / "package.xml").exists() else []  # A checkout.
+    places += [p / "share" / "stageguard_ros" for p in (*package.parents[:5], Path(sys.prefix))]
     for place in places:
-        if any(place.glob("*/bundle.json")):
-            return place
-    raise StageGuardError("the shipped student is missing; reinstall, or name a model folder")
+        if (place / name).exists():
+            return place / name
+    raise StageGuardError(f"the package's own '{name}' is missing; reinstall StageGuard")

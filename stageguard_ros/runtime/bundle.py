@@ -13,7 +13,7 @@ from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.task import Task
 from stageguard_ros.files.atomic import atomic_folder
-from stageguard_ros.files.folders import cache_folder, shipped_models
+from stageguard_ros.files.folders import cache_folder, shipped
 from stageguard_ros.files.yaml_files import load_task
 from stageguard_ros.runtime.assembly import assemble, checksums
 from stageguard_ros.runtime.manifest import MANIFEST, MODEL_CARD, Manifest
@@ -29,11 +29,11 @@ class Bundle:
     @classmethod
     def find(cls, model: str | Path = "") -> Bundle:
         """A folder, or a shipped student's name. Reads the manifest and nothing more."""
-        folder = Path(model).expanduser() if model else shipped_models() / DEFAULT_MODEL
+        folder = Path(model).expanduser() if model else shipped("models") / DEFAULT_MODEL
         if folder.name == MANIFEST:
             folder = folder.parent
         if not folder.exists() and str(model) == folder.name:
-            folder = shipped_models() / folder.name
+            folder = shipped("models") / folder.name
         if not (folder / MANIFEST).is_file():
             raise StageGuardError(
                 f"'{model}' is not a bundle, as it has no {MANIFEST}; give a folder written by "

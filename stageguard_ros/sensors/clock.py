@@ -17,6 +17,7 @@ class StampClock:
         self.offset_ns = 0  # The reference's stamp less its time of arrival.
         self._reference = ""
         self._reference_ns = 0
+        self._skewed_since: dict[str, int] = {}
 
     @property
     def is_set(self) -> bool:
@@ -37,12 +38,15 @@ class StampClock:
         # After a paused bag only the second term is small; after a camera's outage, the first.
         skew_ns = min(stamp_ns - by_arrival_ns, stamp_ns - self._reference_ns, key=abs)
         if abs(skew_ns) <= _SUSPECT_NS:
+            self._skewed_since.pop(topic, None)
             return stamp_ns
         other_clock = abs(skew_ns) > _OTHER_CLOCK_NS
-        self.notes.setdefault(
-            topic,
-            f"the stamps of {topic} are {skew_ns / NS_PER_S:+.1f} s from those of "
-            f"{self._reference}; "
-            + ("its times of arrival are used" if other_clock else "synchronise their clocks"),
-        )
+        # When time jumps, one stream always jumps first. That is no skew unless it lasts.
+        if self._skewed_since.setdefault(topic, self._reference_ns) != self._reference_ns:
+            fix = "its times of arrival are used" if other_clock else "synchronise their clocks"
+            self.notes.setdefault(
+                topic,
+                f"the stamps of {topic} are {skew_ns / NS_PER_S:+.1f} s from those of "
+                f"{self._reference}; {fix}",
+            )
         return by_arrival_ns if other_clock else stamp_ns

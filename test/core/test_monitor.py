@@ -32,7 +32,7 @@ def kinds(found):
 
 def test_a_gap_in_the_stamps_is_blind_then_sighted(monitor):
     found = events(monitor, stream(0, 1), stream(5, 6))
-    assert [(e.kind.value, e.time_s) for e in found] == [("blind", 1.8), ("sighted", 5.2)]
+    assert [(e.kind.value, e.time_s) for e in found] == [("blind", 1.8), ("sighted", 5.0)]
 
 
 def test_a_frozen_camera_is_blind_and_cannot_confirm(monitor, scripted):

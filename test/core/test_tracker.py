@@ -151,3 +151,12 @@ def test_after_a_restart_in_mid_task_it_holds_until_armed():
     assert after.tracker.arm("place") > before.tracker.status().attempt
     assert after.see(1, 1, times=2) == ["sighted place", "advance place"]
     assert [event.sequence for event in before.events + after.events] == [1, 2, 3, 4]
+
+
+def test_with_repeat_only_a_wholly_reset_scene_starts_a_new_episode():
+    run = Driver(plan(holds_until="end"), repeat=True)
+    run.see(1, 1, times=4)
+    assert run.see(1, 0, times=20) + run.see(0, 0, times=5) == []
+    assert run.state is State.FINISHED
+    assert run.see(0, 0) + run.see(1, 0, times=2) == ["advance pick"]
+    assert run.events[-1].episode_id == f"{run.events[0].episode_id}+2"

@@ -36,13 +36,22 @@ def test_wall_clock_joints_join_a_simulated_camera_clock():
     intake = Intake()
     assert arm(intake, WALL_S, WALL_S) == []
     assert camera(intake, 7, WALL_S + 0.5) == pytest.approx([6.5, 7])
+    assert camera(intake, 8, WALL_S + 2) + arm(intake, WALL_S + 2, WALL_S + 2) == [8, 8]
     assert "times of arrival are used" in intake.clock.notes["/joints"]
 
 
 def test_a_delayed_stream_is_not_passed_off_as_fresh():
     intake = Intake()
     assert camera(intake, 100, 100) + arm(intake, 95, 100) == [100, 95]
+    assert camera(intake, 101, 101) + arm(intake, 96, 101) == [101, 96]
     assert "-5.0 s" in intake.clock.notes["/joints"]
+
+
+def test_a_looping_bag_is_no_clock_trouble():
+    intake = Intake()
+    looped = camera(intake, 20, 120) + arm(intake, 1, 121) + camera(intake, 1, 121)
+    assert looped + arm(intake, 2, 122) == [20, 1, 1, 2]
+    assert not intake.clock.notes
 
 
 def test_a_stream_whose_stamps_stop_is_silent():
