@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.recordings.bags.bag import Bag, bare_name, storage_of
+from stageguard_ros.recordings.discovery import episodes_in
 from stageguard_ros.recordings.episode import Episode
 
 T = TypeVar("T")
@@ -50,10 +51,10 @@ def find_episodes(paths: Sequence[Path], choice: str = "") -> Catalogue:
     for path in dict.fromkeys(paths):
         if not path.exists():
             raise StageGuardError(f"{path} does not exist; check the path")
-        if not (episodes := list(_episodes_in(path))):
+        if not (episodes := list(episodes_in(Path(os.path.normpath(path.absolute()))))):
             raise StageGuardError(
                 f"{path} holds no recording; give a bag (.mcap, .db3 or .bag), a LeRobot data "
-                "set, or a folder of them"
+                "set, a LIBERO HDF5 file, a video, or a folder of them"
             )
         found += episodes
     entries = _choose(_identify(found), choice)
@@ -66,44 +67,6 @@ def find_episodes(paths: Sequence[Path], choice: str = "") -> Catalogue:
         absent = next(file for file in entries[0].episode.files if not file.is_file())
         raise StageGuardError(f"no chosen episode has all its files; {absent} is one to fetch")
     return catalogue
-
-
-def _natural(path: Path) -> list[str | int]:
-    return [int(p) if p.isdecimal() else p for p in re.split(r"(\d+)", path.name)]
-
-
-def _episodes_in(path: Path) -> Iterator[tuple[Path, Episode]]:
-    if path.is_file():
-        if path.name == "metadata.yaml":
-            yield from _episodes_in(path.parent)
-        elif storage_of(path):
-            yield path, Bag(bare_name(path), [path])
-    elif (path / "meta" / "info.json").is_file():
-        from stageguard_ros.recordings.lerobot import lerobot_episodes  # Arrow is slow to load.
-
-        yield from ((path, episode) for episode in lerobot_episodes(path))
-    else:
-        children = sorted((c for c in path.iterdir() if not c.name.startswith(".")), key=_natural)
-        parts = [child for child in children if child.is_file() and storage_of(child)]
-        if _is_one_bag(path, parts):
-            # A recorder stopped while compressing leaves a part in both forms.
-            whole = [p for p in parts if p.suffix != ".zstd" or p.with_suffix("") not in parts]
-            yield path, Bag(path.resolve().name, whole)
-            return
-        for child in children:
-            if not (child.is_symlink() and path.resolve().is_relative_to(child.resolve())):
-                yield from _episodes_in(child)
-
-
-def _is_one_bag(folder: Path, files: Sequence[Path]) -> bool:
-    """rosbag2 names a bag's parts NAME_0, NAME_1 and so on, each starting as the last one ends."""
-    if not files or (folder / "metadata.yaml").is_file():
-        return bool(files)
-    names = list(dict.fromkeys(bare_name(file) for file in files))
-    prefix = names[0].removesuffix("_0")
-    if names != [f"{prefix}_{number}" for number in range(len(names))]:
-        return False
-    return prefix == folder.resolve().name or (len(names) > 1 and Bag("", files).is_continuous())
 
 
 def _identify(found: Sequence[tuple[Path, Episode]]) -> list[Entry]:

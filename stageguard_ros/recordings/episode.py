@@ -26,6 +26,7 @@ class Stream:
     count: int
     content: Content = Content.OTHER
     joint_names: tuple[str, ...] = ()
+    rate_hz: float | None = None  # Where the format fixes it.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Episode(Protocol):
 
     @property
     def files(self) -> tuple[Path, ...]: ...
+
+    @property
+    def start_ns(self) -> int:
+        """When it began by the recorder's clock, or 0 where the format does not say."""
 
     @property
     def warnings(self) -> list[str]:

@@ -39,6 +39,7 @@ class LeRobotEpisode:
     table: Path
     clips: Mapping[str, Clip]
     warnings: list[str] = field(default_factory=list)
+    start_ns = 0
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -79,11 +80,12 @@ class LeRobotEpisode:
 
     def _stream(self, name: str, feature: Mapping[str, Any]) -> Stream:
         kind = str(feature["dtype"])
+        stream = partial(Stream, name, kind, self.length, rate_hz=self.fps)
         if kind in ("video", "image"):
-            return Stream(name, kind, self.length, Content.CAMERA)
+            return stream(Content.CAMERA)
         if kind.startswith("float") and len(feature["shape"]) == 1 and name != "timestamp":
-            return Stream(name, kind, self.length, Content.JOINTS, _joint_names(name, feature))
-        return Stream(name, kind, self.length)
+            return stream(Content.JOINTS, _joint_names(name, feature))
+        return stream()
 
     def _joints(self, column: str) -> Iterator[Sample]:
         names = _joint_names(column, self.features[column])
@@ -93,9 +95,14 @@ class LeRobotEpisode:
 
     def _frames(self, camera: str, column: str) -> Iterator[Sample]:
         if clip := self.clips.get(column):
-            yield from video_frames(
+            count = 0
+            for frame in video_frames(
                 clip.path, camera, self.warnings.append, clip.start_s, clip.end_s
-            )
+            ):
+                count += 1
+                yield frame
+            if count < self.length - 1:
+                self.warnings.append(f"{clip.path.name} has {count} of the {self.length} frames")
             return
         for stamp_ns, image in self.rows(column):
             yield Frame(camera, stamp_ns, partial(decode_compressed, image["bytes"] or b""))

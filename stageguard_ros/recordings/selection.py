@@ -13,7 +13,7 @@ from stageguard_ros.recordings.episode import Content, Selection, Stream
 _COMMANDS = re.compile(r"action|command|cmd|target|desired|goal|leader", re.IGNORECASE)
 _NOT_FOR_VIEWING = re.compile(r"depth|disparity", re.IGNORECASE)
 _BOILERPLATE = re.compile(r"observation|obs|images?|image_\w+|compressed|camera")
-_USUAL_JOINTS = ("/joint_states", "observation.state")
+_USUAL_JOINTS = ("observation.state", "joint_states", "gripper_states")
 
 
 def camera_name(stream: str) -> str:
@@ -41,7 +41,7 @@ def select_all(streams: Sequence[Stream], robot: Robot, use_joints: bool = True)
     if named := _named_joint_streams(streams, robot):
         return Selection(cameras, named)
     candidates = _joint_candidates(streams)
-    usual = [stream for stream in candidates if stream.name == "observation.state"]
+    usual = [stream for stream in candidates if stream.name in _USUAL_JOINTS]
     sources = [joint.source for joint in robot.joints.values()]
     sources = sources or [name for stream in usual or candidates for name in stream.joint_names]
     return Selection(cameras, _streams_with(sources, candidates, Robot()))
@@ -119,7 +119,8 @@ def _joint_candidates(streams: Sequence[Stream]) -> list[Stream]:
 def _streams_with(
     sources: Sequence[str], candidates: Sequence[Stream], hint: Robot
 ) -> tuple[str, ...]:
-    preferred = (*hint.joint_topics, *hint.joint_columns, *_USUAL_JOINTS)
+    usual = (*hint.joint_topics, *hint.joint_columns, *_USUAL_JOINTS)
+    preferred = _find(usual, candidates, Content.JOINTS)
     chosen = []
     for source in sources:
         holders = [stream.name for stream in candidates if source in stream.joint_names]

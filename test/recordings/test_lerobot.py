@@ -12,7 +12,7 @@ def samples(episode):
     return list(episode.samples(select_all(episode.streams(), Robot())))
 
 
-@pytest.mark.parametrize("write", [datasets.write_lerobot_2])
+@pytest.mark.parametrize("write", [datasets.write_lerobot_2, datasets.write_lerobot_3])
 def test_each_frame_meets_its_own_row_and_never_the_action(tmp_path, write):
     entries = find_episodes([write(tmp_path, [7, 10, 5])]).entries
     assert [entry.id for entry in entries] == [0, 1, 2]

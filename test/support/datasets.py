@@ -3,6 +3,7 @@
 import json
 
 import av
+import h5py
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -84,3 +85,53 @@ def write_lerobot_2(root, lengths):
         rows.append(json.dumps({"episode_index": episode, "tasks": ["slide"], "length": length}))
     (root / "meta" / "episodes.jsonl").write_text("\n".join(rows))
     return root
+
+
+def write_lerobot_3(root, lengths):
+    """All episodes share one table and one video."""
+    write_info(
+        root,
+        codebase_version="v3.0",
+        data_path="data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
+        video_path="videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4",
+    )
+    episodes = [(number, length, sum(lengths[:number])) for number, length in enumerate(lengths)]
+    write_table(
+        root / "data/chunk-000/file-000.parquet", pa.concat_tables(table(*e) for e in episodes)
+    )
+    frames = np.concatenate([numbered_frames(number, length) for number, length, _ in episodes])
+    write_video(root / f"videos/{CAMERA}/chunk-000/file-000.mp4", frames)
+    rows = [
+        {
+            "episode_index": number,
+            "tasks": ["slide"],
+            "length": length,
+            "data/chunk_index": 0,
+            "data/file_index": 0,
+            "dataset_from_index": first,
+            "dataset_to_index": first + length,
+            f"videos/{CAMERA}/chunk_index": 0,
+            f"videos/{CAMERA}/file_index": 0,
+            f"videos/{CAMERA}/from_timestamp": first / FPS,
+            f"videos/{CAMERA}/to_timestamp": (first + length) / FPS,
+            "stats/action/min": [9.0, 9.0],
+        }
+        for number, length, first in episodes
+    ]
+    write_table(root / "meta/episodes/chunk-000/file-000.parquet", pa.Table.from_pylist(rows))
+    return root
+
+
+def write_libero(path, front, wrist, joints, convention="opengl", demos=(0,)):
+    rows = slice(None, None, -1 if convention == "opengl" else 1)
+    with h5py.File(path, "w") as file:
+        data = file.create_group("data")
+        data.attrs["macros_image_convention"] = convention
+        data.attrs["env_args"] = json.dumps({"env_kwargs": {"control_freq": 20}})
+        for number in demos:
+            data[f"demo_{number}/actions"] = np.zeros((len(joints), 7))
+            seen = data.create_group(f"demo_{number}/obs")
+            seen["agentview_rgb"], seen["eye_in_hand_rgb"] = front[:, rows], wrist[:, rows]
+            seen["joint_states"], seen["gripper_states"] = joints[:, :7], joints[:, 7:] * [1, -1]
+            seen["ee_states"] = np.zeros((len(joints), 6))
+    return path

@@ -9,9 +9,10 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
+import yaml
 from rosbags.typesys import Stores, get_typestore
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.samples import NS_PER_S, Sample
 from stageguard_ros.recordings.bags import ros1_storage
 from stageguard_ros.recordings.bags.compression import unwrap_message, unwrapped_file
@@ -51,11 +52,30 @@ def _content(topic: Topic) -> Content:
     return _CONTENTS.get(_kind(topic), Content.OTHER) if readable else Content.OTHER
 
 
+def _absent_parts(files: Sequence[Path]) -> list[str]:
+    """The one thing that only `metadata.yaml` can tell. Renamed files are counted, not missed."""
+    folder = files[0].parent
+    try:
+        metadata = yaml.safe_load((folder / "metadata.yaml").read_bytes())
+        listed = [
+            Path(p).name for p in metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+        ]
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        return []
+    present = {bare_name(path) for path in folder.iterdir() if storage_of(path)}
+    absent = [name for name in listed if bare_name(Path(name)) not in present]
+    return absent if len(present) < len(listed) else []
+
+
 class Bag:
     def __init__(self, name: str, files: Sequence[Path]) -> None:
         self.id = name
         self.files = tuple(files)
         self.warnings: list[str] = []
+
+    @property
+    def start_ns(self) -> int:
+        return self._contents.start_ns
 
     def streams(self) -> tuple[Stream, ...]:
         return self._streams
@@ -81,7 +101,7 @@ class Bag:
                 samples += intake.image(camera, topic, message, received_ns)
             for sample in samples:
                 if origin_ns is None:
-                    origin_ns = self._contents.start_ns + intake.clock.offset_ns
+                    origin_ns = self.start_ns + intake.clock.offset_ns
                 yield replace(sample, stamp_ns=sample.stamp_ns - origin_ns)
         for note in intake.clock.notes.values():
             self._warn(note)
@@ -89,16 +109,20 @@ class Bag:
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
         """The camera and joint messages on `topics`, with their topics and times of arrival."""
         for record in self.records(topics):
-            if record.topic.encoding == ros1_storage.ENCODING:
-                read = _typestore(Stores.ROS1_NOETIC).deserialize_ros1
-            else:
-                read = _typestore(Stores.ROS2_HUMBLE).deserialize_cdr
-            try:
-                message = read(unwrap_message(record.data), _kind(record.topic))
-            except Exception:  # The library reports bad bytes with whichever error they cause.
-                self._warn(f"{record.topic.name} has messages that do not parse; they are skipped")
-            else:
+            if _content(record.topic) is not Content.OTHER and (message := self.parse(record)):
                 yield record.topic.name, record.received_ns, message
+
+    def parse(self, record: Record) -> Any:
+        """A camera or joint message, or None with a warning."""
+        if record.topic.encoding == ros1_storage.ENCODING:
+            read = _typestore(Stores.ROS1_NOETIC).deserialize_ros1
+        else:
+            read = _typestore(Stores.ROS2_HUMBLE).deserialize_cdr
+        try:
+            return read(unwrap_message(record.data), _kind(record.topic))
+        except Exception:  # The library reports bad bytes with whichever error they cause.
+            self._warn(f"{record.topic.name} has messages that do not parse; they are skipped")
+            return None
 
     def serialized(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         """Like `messages`, but as the bytes that ROS 2 publishes."""
@@ -123,6 +147,8 @@ class Bag:
 
     @cached_property
     def _contents(self) -> Contents:
+        if absent := _absent_parts(self.files):
+            self._warn(f"metadata.yaml lists parts that are missing: {listing(absent)}")
         if not any(path.stat().st_size for path in self.files):
             raise StageGuardError(f"{self.files[0]} is empty; the recorder wrote nothing")
         return Contents.of(storage.contents() for storage in self._storages())
