@@ -6,6 +6,8 @@ INPUTS := pyproject.toml $(wildcard requirements/*.txt) scripts/setup.sh
 
 demo: build
 	@$(RUN) python scripts/demo.py
+	@echo "The same recording, audited without ROS:"
+	@.venv/bin/stageguard audit examples/stove_drop --labels examples/stove_drop.labels.csv --out out/demo
 
 test: lint build
 	$(RUN) python -m pytest $(ARGS)

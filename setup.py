@@ -4,10 +4,11 @@ from pathlib import Path
 
 from setuptools import setup
 
+FOLDERS = [Path("msg"), *(path for path in sorted(Path("models").iterdir()) if path.is_dir())]
+
 setup(
     data_files=[
         (f"share/stageguard_ros/{folder.as_posix()}", sorted(map(str, folder.iterdir())))
-        for folder in sorted(Path("models").iterdir())
-        if folder.is_dir()
+        for folder in FOLDERS
     ]
 )

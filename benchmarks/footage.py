@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from stageguard_ros.audit.fitness import select
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Frame, Pixels
 from stageguard_ros.recordings.catalogue import find_episodes
-from stageguard_ros.recordings.selection import select_for
 from stageguard_ros.runtime.bundle import Bundle
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "stove_drop"
@@ -22,9 +22,7 @@ def moments(
 ) -> Iterator[tuple[dict[str, Pixels], dict[str, float]]]:
     """An image of each of the bundle's cameras with the joints, from the first episode."""
     episode, spec = find_episodes([recording]).entries[0].episode, bundle.manifest.inputs
-    selection = select_for(
-        spec.cameras, spec.joint_names, episode.streams(), Robot(), bundle.manifest.robot
-    )
+    selection = select(bundle, episode, Robot())
     images: dict[str, Pixels] = {}
     joints: dict[str, float] = {}
     for sample in episode.samples(selection):

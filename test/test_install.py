@@ -50,7 +50,7 @@ def test_the_cpu_extra_brings_neither_ros_nor_torch(home):
 def test_the_installed_command_runs_the_shipped_student_and_a_users_bundle(home, bundle):
     for model in ([], ["--model", bundle.folder]):
         result = json.loads(
-            run("venv/bin/stageguard", "audit", example.BAG, "--json", *model, cwd=home)
+            run("venv/bin/stageguard", "audit", example.BAG, "--json", "--mcap", *model, cwd=home)
         )
         example.assert_true_transitions(example.events_of(result["episodes"][0]))
 

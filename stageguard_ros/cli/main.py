@@ -8,9 +8,10 @@ import logging
 import sys
 from collections.abc import Sequence
 
+from stageguard_ros.cli.status import BAD_INPUT, INTERRUPTED
 from stageguard_ros.core.errors import StageGuardError
 
-_COMMANDS = ("train", "audit", "play", "compile", "pack")
+_COMMANDS = ("inspect", "train", "audit", "play", "compile", "pack")
 
 _FIXES = {
     "install StageGuard's `recordings` extra": (
@@ -23,11 +24,9 @@ _FIXES = {
         "zstandard",
     ),
     "install StageGuard's `train` extra": ("onnx", "onnxscript", "peft", "torch", "transformers"),
+    "install StageGuard's `ray` extra": ("ray",),
     "source a ROS 2 installation": ("rclpy", "rosgraph_msgs", "sensor_msgs"),
 }
-
-EXIT_BAD_INPUT = 2
-_EXIT_INTERRUPTED = 130
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -57,14 +56,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except (StageGuardError, OSError) as error:
         print(f"stageguard: error: {error}", file=sys.stderr)
-        return EXIT_BAD_INPUT
+        return BAD_INPUT
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if not (fix := next((f for f, names in _FIXES.items() if package in names), None)):
             raise
         print(f"stageguard: error: this command needs {package}; {fix}", file=sys.stderr)
-        return EXIT_BAD_INPUT
+        return BAD_INPUT
     except KeyboardInterrupt:
-        return _EXIT_INTERRUPTED
+        return INTERRUPTED
     finally:
         log.removeHandler(handler)

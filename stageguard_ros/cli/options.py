@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from stageguard_ros.core.settings import Schema
 
 if TYPE_CHECKING:
-    from stageguard_ros.recordings.catalogue import Entry
+    from stageguard_ros.recordings.catalogue import Catalogue
 
 S = TypeVar("S", bound=Schema)
 
@@ -21,13 +21,20 @@ def add_settings(
 ) -> None:
     group = parser.add_argument_group(title)
     for item in fields(schema):
-        if item.name not in skip:
+        if item.name in skip:
+            continue
+        flag, description = f"--{item.name.replace('_', '-')}", item.metadata["description"]
+        if isinstance(item.default, bool):
             group.add_argument(
-                f"--{item.name.replace('_', '-')}",
+                flag, action=BooleanOptionalAction, default=item.default, help=description
+            )
+        else:
+            group.add_argument(
+                flag,
                 type=type(item.default),
                 default=item.default,
                 choices=item.metadata["choices"] or None,
-                help=f"{item.metadata['description']} Default: {item.default}",
+                help=f"{description} Default: {item.default}",
             )
 
 
@@ -37,20 +44,20 @@ def settings_from(args: Namespace, schema: type[S]) -> S:
 
 def add_recordings(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "recordings", nargs="+", type=Path, help="Bags, data sets, or folders of them."
+        "recordings", nargs="+", type=Path, help="Bags, data sets, videos, or folders of them."
     )
     parser.add_argument(
         "--episodes", default="", help="Numbers, ranges and names, such as 0-9,12 or 'run_*'."
     )
 
 
-def episodes_from(args: Namespace) -> list[Entry]:
+def catalogue_from(args: Namespace) -> Catalogue:
     from stageguard_ros.recordings.catalogue import find_episodes  # The readers are an extra.
 
     catalogue = find_episodes(args.recordings, args.episodes)
     for warning in catalogue.warnings:
         logging.getLogger(__name__).warning(warning)
-    return catalogue.entries
+    return catalogue
 
 
 def add_robot(parser: ArgumentParser) -> None:
@@ -59,3 +66,7 @@ def add_robot(parser: ArgumentParser) -> None:
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", default="", help="A bundle. Default: the shipped student")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Print JSON and nothing else.")

@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if not args.rate > 0:
         raise StageGuardError(f"--rate is {args.rate}; use a number above 0")
-    entries = options.episodes_from(args)
+    entries = options.catalogue_from(args).entries
     if len(entries) > 1:
         raise StageGuardError(
             f"there are {len(entries)} episodes; choose one, as in --episodes {entries[0].id}"

@@ -30,7 +30,9 @@ def run(args: Namespace) -> int:
     truths, robot = load_labels(args.labels, task), load_robot(args.robot)
     from stageguard_ros.learning.sources import gather
 
-    data = gather(options.episodes_from(args), task, truths, robot, use_joints=not args.no_joints)
+    data = gather(
+        options.catalogue_from(args).entries, task, truths, robot, use_joints=not args.no_joints
+    )
     from stageguard_ros.learning.train import train  # After the checks, as torch is slow to load.
 
     _log.info("Cameras: %s. Joints: %s.", listing(data.cameras), listing(data.joints))

@@ -1,5 +1,6 @@
 import json
 
+import pyarrow.parquet as pq
 import pytest
 
 from stageguard_ros.runtime.bundle import Bundle
@@ -39,6 +40,9 @@ def test_a_student_learns_a_data_set_and_finds_the_stages_of_another_episode(tra
         "episodes"
     ]
     assert episode["id"] == 2
+    assert cli("audit", "data", "--model", "bundle", "--episodes", 2, "--parquet").status == 0
+    progress = pq.read_table(tmp_path / "stageguard-audit" / "sarm_progress.parquet").to_pydict()
+    assert (progress["index"][0], progress["progress_sparse"][-1]) == (90, 1.0)
     assert example.events_of(episode) == [
         (pytest.approx(1.7, abs=0.5), "advance", "halfway"),
         (pytest.approx(3.4, abs=0.5), "advance", "across"),

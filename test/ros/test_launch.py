@@ -1,11 +1,13 @@
 import os
 import signal
+from importlib.util import find_spec
 
 import pytest
 
 from support import example
 
-pytest.importorskip("launch_ros", reason="ROS 2's launch tools are not installed")
+# Not imported here, because importing `launch` changes logging for the whole process.
+pytestmark = pytest.mark.skipif(not find_spec("launch_ros"), reason="launch_ros is not installed")
 
 LAUNCH = """
 import sys
@@ -40,3 +42,11 @@ def test_the_launch_file_activates_publishes_and_exits_cleanly_on_ctrl_c(peer):
     assert process.wait(60) == 0
     assert "process has finished cleanly" in peer.log
     assert "Traceback" not in peer.log
+
+
+def test_the_replay_launch_file_plays_a_bag_through_the_node_and_ends(peer):
+    process = launch(peer, "replay.launch.py", recording=example.BAG)
+    peer.until_state("finished")
+    example.assert_true_transitions(peer.events, example.LIVE_SLACK_S)
+    assert process.wait(60) == 0
+    assert peer.log.count("process has finished cleanly") == 2

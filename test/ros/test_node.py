@@ -19,7 +19,7 @@ from stageguard_ros.ros.outputs import TRANSITION_QOS
 from stageguard_ros.ros.stamps import to_header
 from stageguard_ros.sensors.intake import decode
 from stageguard_ros.srv import ArmStage, SetPlan, StartEpisode
-from support import bags, example
+from support import bags, datasets, example, rewrites
 from support.encodings import raw
 
 
@@ -186,3 +186,25 @@ def test_bad_settings_stop_the_node_with_a_message(peer, parameters, message):
     assert peer.start_monitor(wait=False, **parameters).wait(120) == 1
     assert message in peer.log
     assert "Traceback" not in peer.log
+
+
+def test_awkward_encodings_and_clocks_work_as_they_do_in_bags(peer, tmp_path):
+    messages = rewrites.SAME["yuyv"](bags.example_messages(until_s=5.5))
+    messages = rewrites.SAME["gripper apart, on one topic"](messages)
+    messages = rewrites.stamps([example.FRONT], rewrites.from_zero)(messages)
+    messages = rewrites.stamps([example.WRIST], lambda _: 0)(messages)
+    peer.start_monitor(repeat=True)
+    looped = messages + rewrites.later(messages, 5.6, with_stamps=False)
+    peer.play(bags.write_mcap(tmp_path / "run.mcap", looped))
+    peer.until(lambda: kinds(peer).count(("advance", "turn_on_stove")) == 2)
+    assert len({event.episode_id for event in peer.transitions}) == 2
+    peer.until(lambda: "zero stamps" in peer.diagnostics[-1].status[0].message)
+
+
+def test_a_data_set_is_played_on_the_default_topics(peer, tmp_path):
+    images = peer.listen(Image, "camera/top/image_raw", 100)
+    joints = peer.listen(JointState, "joint_states", 100)
+    peer.play(datasets.write_lerobot_3(tmp_path / "data", [3, 5]), "--episodes", 1)
+    peer.until(lambda: len(images) == len(joints) == 5)
+    assert datasets.read_numbers(decode(images[-1])) == (1, 4)
+    assert (joints[-1].header, list(joints[-1].position)) == (images[-1].header, [0.4, 1.0])

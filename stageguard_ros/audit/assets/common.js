@@ -1,0 +1,70 @@
+"use strict";
+const data = JSON.parse(document.getElementById("data").textContent);
+const main = document.querySelector("main");
+
+// Children that are strings become text nodes, so no name is ever parsed as markup.
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  for (const child of children.flat(Infinity)) if (child || child === 0) element.append(child);
+  return element;
+}
+const el = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const seconds = (value) => (value == null ? "" : `${value.toFixed(1)} s`);
+const percent = (value) => (value == null ? "" : `${Math.round(100 * value)}%`);
+const length = (spans) => spans.reduce((sum, span) => sum + span.end - span.start, 0);
+const badge = (name) => el("span", { class: `badge ${name}` }, name.replace("_", " "));
+const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
+const numeric = (title, value, format = String) => ({
+  title,
+  value,
+  show: (row) => (value(row) == null ? "" : format(value(row))),
+  number: true,
+});
+
+function compare(a, b) {
+  if (typeof a === "number" && typeof b === "number") return a - b;
+  return String(a).localeCompare(String(b), undefined, { numeric: true });
+}
+
+// A column has a title, a value to sort by, and optionally another way to show it.
+function table(id, columns, rows) {
+  const body = el("tbody");
+  const style = (column) => (column.number ? { class: "number" } : {});
+  const cells = (row) => columns.map((c) => el("td", style(c), (c.show ?? c.value)(row)));
+  const draw = (order) => {
+    body.replaceChildren();
+    for (const row of order) body.append(el("tr", {}, cells(row)));
+  };
+  const heads = columns.map((column) => {
+    const head = el("th", { scope: "col", ...style(column) }, el("button", {}, column.title));
+    head.addEventListener("click", () => {
+      const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      for (const other of heads) other.removeAttribute("aria-sort");
+      head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      const blank = (row) => (column.value(row) ?? "") === "";
+      const filled = rows.filter((row) => !blank(row));
+      filled.sort((a, b) => sign * compare(column.value(a), column.value(b)));
+      draw([...filled, ...rows.filter(blank)]);
+    });
+    return head;
+  });
+  draw(rows);
+  return el("table", { id }, el("thead", {}, el("tr", {}, heads)), body);
+}
+
+const runColumns = [
+  { title: "Outcome", value: (run) => run.outcome, show: (run) => badge(run.outcome) },
+  { title: "Stopped at", value: (run) => run.stage },
+  numeric("Duration", (run) => run.end - run.start, seconds),
+  numeric("Regressions", (run) => run.regressions),
+  numeric("Stalls", (run) => run.stalls.length),
+  numeric("Blind", (run) => length(run.blind_spans), seconds),
+];
+
+function describeMatches(name, { hits, predicted, true: wanted }) {
+  return `${hits} of ${wanted} labelled ${name} found, and ${predicted - hits} that match no label.`;
+}

@@ -1,0 +1,40 @@
+const { summary, task, errors, missing } = data;
+const runs = data.episodes.flatMap((episode) => episode.runs.map((run) => ({ ...run, episode })));
+const figure = (value, label, style = "") =>
+  el("div", {}, el("b", { class: style }, String(value)), el("span", { class: "soft" }, label));
+const runName = ({ episode, run }) => `${episode.id}${episode.runs.length > 1 ? `, run ${run}` : ""}`;
+const [low, high] = summary.success_interval.map(percent);
+
+fill(main, {}, [
+  el("h1", {}, task.name),
+  el("p", { class: "soft" }, task.instruction),
+  el("section", { class: "figures", id: "figures" },
+    summary.runs > 0 &&
+      figure(percent(summary.success_rate), `of ${summary.runs} runs succeeded (95% interval ${low} to ${high})`),
+    figure(summary.failed, "failed", summary.failed ? "failed" : ""),
+    figure(summary.unknown, "could not be told"),
+    errors.length > 0 && figure(errors.length, "not read", "error"),
+    summary.advance?.f1 != null && figure(summary.advance.f1.toFixed(2), "transition F1 against the labels")),
+  section("Stages",
+    table("stages", [
+      { title: "Stage", value: (stage) => stage.stage },
+      numeric("Runs that failed here", (stage) => stage.failed),
+      numeric("Runs that completed it", (stage) => stage.completed),
+      numeric("Median time", (stage) => stage.median_s, seconds),
+      numeric("Longest time", (stage) => stage.longest_s, seconds),
+    ], summary.stages)),
+  errors.length > 0 && section("Recordings that could not be read",
+    table("errors", [
+      { title: "Recording", value: (error) => String(error.id) },
+      { title: "Cause", value: (error) => error.error },
+    ], errors)),
+  missing.length > 0 && section("Skipped, as their files are missing", missing.join(", ")),
+  section("Runs",
+    table("runs", [
+      { title: "Recording", value: runName, show: (run) => el("a", { href: run.episode.page }, runName(run)) },
+      ...runColumns,
+      numeric("Warnings", (run) => run.episode.warnings.length),
+      ...summary.stages.map(({ stage }) =>
+        numeric(stage, (run) => Object.hasOwn(run.stage_durations_s, stage) ? run.stage_durations_s[stage] : null, seconds)),
+    ], runs)),
+]);

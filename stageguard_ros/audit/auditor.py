@@ -1,0 +1,89 @@
+"""Runs the monitor over one episode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from stageguard_ros.audit.fitness import select
+from stageguard_ros.audit.result import Result
+from stageguard_ros.audit.stills import Stills
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.events import Status, Transition
+from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.task import Task
+from stageguard_ros.recordings.catalogue import Entry
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.student import BundleStudent
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that an audit's results depend on, besides the recordings."""
+
+    model: Path
+    task: Task
+    robot: Robot
+    monitor: MonitorSettings
+    backend: BackendSettings
+    keep_stills: bool
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why an episode has no result."""
+
+    error: str
+
+
+class Auditor:
+    """Loads the student once, for any number of episodes."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._bundle = Bundle.open(job.model)
+        self._robot = self._bundle.robot(job.robot)
+        self._student = BundleStudent(self._bundle, job.backend)
+        self._student.check(job.task)
+
+    def audit(self, entry: Entry, tick: Callable[[float], None]) -> Result | Failure:
+        """`tick` hears how many seconds of the recording have been judged."""
+        try:
+            return self._audit(entry, tick)
+        except (StageGuardError, OSError) as error:
+            return Failure(str(error))
+        except Exception as error:  # One odd file must not cost a fleet its night.
+            return Failure(f"unexpected {error!r}; `stageguard inspect` may show the cause")
+
+    def _audit(self, entry: Entry, tick: Callable[[float], None]) -> Result:
+        job, episode = self._job, entry.episode
+        selection = select(self._bundle, episode, job.robot)
+        monitor = Monitor(self._student, job.task, job.monitor, self._robot)
+        monitor.start_episode(str(entry.id), origin_ns=0)
+        statuses: list[Status] = []
+        transitions: list[Transition] = []
+        stills, decided = Stills(), False
+        for update in monitor.run(episode.samples(selection)):
+            statuses.append(update.status)
+            transitions += update.transitions
+            decided |= update.decided
+            if job.keep_stills:
+                stills.offer(update)
+            tick(update.status.time_s)
+        if not decided:
+            causes = [status.reason for status in statuses[-1:]] + episode.warnings
+            raise StageGuardError(
+                f"no moment could be judged: {'; '.join(causes) or 'its streams never overlap'}"
+            )
+        return Result(
+            episode.start_ns,
+            tuple(statuses),
+            tuple(transitions),
+            stills.all(),
+            (*monitor.warnings, *episode.warnings),
+            self._student.backend.description,
+        )

@@ -1,0 +1,134 @@
+"""From one episode's result to what an engineer asks: which runs failed, where, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from stageguard_ros.audit.metrics import match
+from stageguard_ros.audit.process_metrics import process_metrics
+from stageguard_ros.audit.result import Result
+from stageguard_ros.core.events import Kind, State, Status, Transition
+from stageguard_ros.core.labels import Truth
+from stageguard_ros.core.task import Task
+
+SUCCESS, FAILED, UNKNOWN, NOT_STARTED = "success", "failed", "unknown", "not_started"
+
+_STARTED_PROGRESS = 0.5
+
+Json = dict[str, Any]
+
+
+def findings(result: Result, task: Task, truth: Truth | None, tolerance_s: float) -> Json:
+    groups = groupby(result.statuses, lambda status: status.episode_id)
+    runs = {episode_id: list(statuses) for episode_id, statuses in groups}
+    numbers = {episode_id: number for number, episode_id in enumerate(runs, start=1)}
+    found: Json = {
+        "duration_s": _time(result.statuses[-1]),
+        "transitions": [_transition(t, task, numbers[t.episode_id]) for t in result.transitions],
+        "runs": [
+            _run(numbers[key], statuses, [t for t in result.transitions if t.episode_id == key])
+            for key, statuses in runs.items()
+        ],
+        "warnings": list(result.warnings),
+        "backend": result.backend,
+    }
+    if truth:
+        found["true_transitions"] = [
+            {"time": t.time_s, "kind": t.kind.value, "stage": t.stage} for t in truth.transitions
+        ]
+        found["matches"] = {
+            kind.value: asdict(match(result.transitions, truth.transitions, kind, tolerance_s))
+            for kind in (Kind.ADVANCE, Kind.REGRESS)
+        }
+    return found
+
+
+def _time(moment: Status | Transition) -> float:
+    return round(moment.time_s, 3)
+
+
+def _transition(transition: Transition, task: Task, run: int) -> Json:
+    return {
+        "time": _time(transition),
+        "kind": transition.kind.value,
+        "stage": transition.stage,
+        "run": run,
+        "probability": round(transition.probability, 3),
+        "explanation": _explain(transition, task),
+    }
+
+
+def _explain(event: Transition, task: Task) -> str:
+    """Worded by rule from the tracker's evidence."""
+    instruction = task.leaves[task.index(event.stage)].instruction if event.stage else ""
+    belief = f"the student puts that at {event.probability:.0%}"
+    return {
+        Kind.ADVANCE: f"“{instruction}” is done: {belief}, after successive decisions agreed.",
+        Kind.REGRESS: f"“{instruction}” no longer looks done: {belief}.",
+        Kind.STALL: f"Stuck on “{instruction}”: {event.reason}.",
+        Kind.RESUME: f"Getting on with “{instruction}” again.",
+        Kind.TIMEOUT: f"“{instruction}” is {event.reason}.",
+        Kind.BLIND: f"The monitor cannot tell: {event.reason}.",
+        Kind.SIGHTED: "The input is usable again.",
+    }[event.kind]
+
+
+def _run(number: int, statuses: Sequence[Status], transitions: Sequence[Transition]) -> Json:
+    end_s = _time(statuses[-1])
+    stages = _stage_spans(statuses)
+    durations: dict[str, float] = {}
+    for span in stages:
+        total_s = durations.get(span["stage"], 0.0) + span["end"] - span["start"]
+        durations[span["stage"]] = round(total_s, 3)
+    judged = [status.task_progress for status in statuses if status.state is not State.UNKNOWN]
+    return {
+        "run": number,
+        "start": _time(statuses[0]),
+        "end": stages[-1]["end"] if stages and not statuses[-1].stage else end_s,
+        "outcome": _outcome(number, statuses, transitions),
+        "stage": statuses[-1].stage,
+        "stage_spans": stages,
+        "stage_durations_s": durations,
+        "regressions": sum(t.kind is Kind.REGRESS for t in transitions),
+        "timeouts": sum(t.kind is Kind.TIMEOUT for t in transitions),
+        "stalls": _spans(transitions, Kind.STALL, (Kind.RESUME, Kind.ADVANCE, Kind.REGRESS), end_s),
+        "blind_spans": _spans(transitions, Kind.BLIND, (Kind.SIGHTED,), end_s),
+        "metrics": process_metrics(judged),
+    }
+
+
+def _outcome(number: int, statuses: Sequence[Status], transitions: Sequence[Transition]) -> str:
+    if statuses[-1].state is State.UNKNOWN:
+        return UNKNOWN
+    if statuses[-1].state is State.FINISHED:
+        return SUCCESS
+    advanced = any(transition.kind is Kind.ADVANCE for transition in transitions)
+    tried = advanced or any(status.stage_progress >= _STARTED_PROGRESS for status in statuses)
+    # A scene that is set up again after the last run is not a failure.
+    return FAILED if tried or number == 1 else NOT_STARTED
+
+
+def _stage_spans(statuses: Sequence[Status]) -> list[Json]:
+    starts = [next(group) for _, group in groupby(statuses, lambda status: status.stage)]
+    return [
+        {"stage": start.stage, "start": _time(start), "end": _time(end)}
+        for start, end in zip(starts, [*starts[1:], statuses[-1]], strict=True)
+        if start.stage
+    ]
+
+
+def _spans(
+    transitions: Sequence[Transition], opens: Kind, closes: tuple[Kind, ...], end_s: float
+) -> list[Json]:
+    spans: list[Json] = []
+    is_open = False
+    for event in transitions:
+        if event.kind is opens:
+            spans.append({"start": _time(event), "end": end_s, "reason": event.reason})
+            is_open = True
+        elif is_open and event.kind in closes:
+            spans[-1]["end"], is_open = _time(event), False
+    return spans

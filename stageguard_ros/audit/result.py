@@ -1,0 +1,50 @@
+"""What auditing one episode yields. It is stored as JSON, and all reports are made from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.events import Kind, State, Status, Transition
+
+RESULT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Still:
+    """A small JPEG of each camera, in base64."""
+
+    time_s: float
+    images: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Times count from the recording's start, which the recorder's clock put at `start_ns`."""
+
+    start_ns: int
+    statuses: tuple[Status, ...]
+    transitions: tuple[Transition, ...]
+    stills: tuple[Still, ...]
+    warnings: tuple[str, ...]
+    backend: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"version": RESULT_VERSION, **asdict(self)}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Result:
+        if data["version"] > RESULT_VERSION:
+            raise StageGuardError("the result was written by a newer StageGuard; upgrade it")
+        return cls(
+            start_ns=data["start_ns"],
+            statuses=tuple(Status(**{**s, "state": State(s["state"])}) for s in data["statuses"]),
+            transitions=tuple(
+                Transition(**{**t, "kind": Kind(t["kind"])}) for t in data["transitions"]
+            ),
+            stills=tuple(Still(**still) for still in data["stills"]),
+            warnings=tuple(data["warnings"]),
+            backend=data["backend"],
+        )

@@ -1,0 +1,41 @@
+"""An audit's short summary for the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+_RUNS_LISTED = 15
+
+
+def describe(audit: dict[str, Any]) -> str:
+    return "\n".join(_lines(audit))
+
+
+def _lines(audit: dict[str, Any]) -> Iterator[str]:
+    summary, episodes = audit["summary"], audit["episodes"]
+    if len(episodes) == 1:
+        for event in episodes[0]["transitions"]:
+            why = event["explanation"] if event["kind"] in ("blind", "stall", "timeout") else ""
+            yield f"{event['time']:7.1f} s  {event['kind']:<8} {event['stage']}  {why}".rstrip()
+    troubled = [
+        f"{episode['id']}, run {run['run']}: "
+        + ("failed at" if run["outcome"] == "failed" else "ended blind in")
+        + f" {run['stage'] or 'the finished plan'}, at {run['end']:.1f} s"
+        for episode in episodes
+        for run in episode["runs"]
+        if run["outcome"] in ("failed", "unknown")
+    ]
+    yield from troubled[:_RUNS_LISTED]
+    if len(troubled) > _RUNS_LISTED:
+        yield f"... and {len(troubled) - _RUNS_LISTED} more"
+    yield (
+        f"{summary['success']} of {summary['runs']} runs succeeded, {summary['failed']} failed and "
+        f"{summary['unknown']} could not be told."
+        + (f" Recordings not read: {len(audit['errors'])}." if audit["errors"] else "")
+    )
+    if (score := summary.get("advance")) and score["f1"] is not None:
+        yield (
+            f"Transition F1 {score['f1']:.3f}: {score['hits']} of {score['true']} true advances "
+            f"found, and {score['predicted'] - score['hits']} others."
+        )

@@ -1,0 +1,5 @@
+"""Exit statuses."""
+
+CHECK_FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
