@@ -7,6 +7,7 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Explanation.msg
   msg/Progress.msg
   msg/Transition.msg
   srv/ArmStage.srv

@@ -3,52 +3,30 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections import Counter
 from pathlib import Path
 
-from benchmarks.baselines import JointsOnly, elapsed_time
-from stageguard_ros.audit.metrics import Matches, Timed, match, wilson_interval
-from stageguard_ros.core.events import Kind
-from stageguard_ros.core.monitor import Monitor
-from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.student import Student
-from stageguard_ros.files.labels_file import load_labels
-from stageguard_ros.learning.sources import Source, gather
-from stageguard_ros.recordings.catalogue import find_episodes
+import numpy as np
+
+from benchmarks.labelled import labelled
+from stageguard_ros.audit.baselines import JointRun
+from stageguard_ros.audit.scorecard import as_table, compare, share
+from stageguard_ros.labelling.signals import read_signals
+from stageguard_ros.learning.evaluation import Evaluation, record_traces, word_events
+from stageguard_ros.learning.sources import TrainingData
+from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.explainer import Explainer
 from stageguard_ros.runtime.student import BundleStudent
 
-Method = Callable[[Source], Sequence[Timed]]
 
-
-def sources(bundle: Bundle, folder: Path, episodes: str) -> tuple[Source, ...]:
-    truths = load_labels(folder / "labels.csv", bundle.task())
-    entries = find_episodes([folder], episodes).entries
-    return gather(entries, bundle.task(), truths, bundle.manifest.robot).sources
-
-
-def monitored(student: Student, bundle: Bundle) -> Method:
-    def run(source: Source) -> Sequence[Timed]:
-        monitor = Monitor(student, bundle.task(), robot=bundle.robot(Robot()))
-        monitor.start_episode(origin_ns=0)
-        updates = monitor.run(source.entry.episode.samples(source.selection))
-        return [transition for update in updates for transition in update.transitions]
-
-    return run
-
-
-def row(name: str, method: Method, test: Sequence[Source], tolerance_s: float) -> str:
-    advances, regresses = Matches(), Matches()
-    for source in test:
-        found, true = method(source), source.truth.transitions
-        advances += match(found, true, Kind.ADVANCE, tolerance_s)
-        regresses += match(found, true, Kind.REGRESS, 1.0)
-    low, high = wilson_interval(advances.hits, advances.true)
-    return (
-        f"| {name} | {advances.f1:.3f} | {advances.hits}/{advances.true} ({low:.2f} to {high:.2f}) "
-        f"| {advances.predicted - advances.hits} | {regresses.hits}/{regresses.true} "
-        f"| {regresses.predicted - regresses.hits} |"
-    )
+def joint_runs(data: TrainingData) -> list[JointRun]:
+    runs = []
+    for source in data.sources:
+        signals = read_signals(data.rig, source.entry.episode)
+        joints = np.array([*signals.joints.values()], np.float32).T
+        runs.append(JointRun(source.truth, signals.times_s, joints))
+    return runs
 
 
 def main() -> None:
@@ -59,19 +37,24 @@ def main() -> None:
     parser.add_argument("--test-episodes", default="")
     parser.add_argument("--model", default="")
     parser.add_argument("--tolerance-s", type=float, required=True)
+    parser.add_argument("--threads", type=int, default=0)
     args = parser.parse_args()
-    bundle = Bundle.open(args.model)
-    train = sources(bundle, args.train, args.train_episodes)
-    test = sources(bundle, args.test, args.test_episodes)
-    methods: dict[str, Method] = {
-        "Student": monitored(BundleStudent(bundle), bundle),
-        "Joints only": monitored(JointsOnly(bundle, train), bundle),
-        "Elapsed time": lambda _: elapsed_time(train),
-    }
-    print("| Model | Transition F1 | Advances found | Others | Regresses found | Others |")
-    print("|---|---|---|---|---|---|")
-    for name, method in methods.items():
-        print(row(name, method, test, args.tolerance_s), flush=True)
+    bundle, backend = Bundle.open(args.model), BackendSettings(threads=args.threads)
+    student = BundleStudent(bundle, backend)
+    runs = joint_runs(labelled(bundle, args.train, args.train_episodes))
+    traces = record_traces(student, labelled(bundle, args.test, args.test_episodes))
+    result = Evaluation(
+        traces,
+        compare(traces, student.thresholds, runs, student.spec, args.tolerance_s),
+        word_events(Explainer(bundle, backend), traces, student.thresholds),
+    )
+    print(as_table(result.scores))
+    print(f"Abstained: {share(*result.abstentions)}")
+    if bundle.manifest.wording:
+        agreed = sum(wording.agrees for wording in result.wordings)
+        print(f"Explanations that bear out the event: {share(agreed, len(result.wordings))}")
+        for wording, count in Counter(result.wordings).most_common():
+            print(f"{count:4} x {wording.kind.value} {wording.stage}: {wording.text}")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
 
+pytest_plugins = ["support.browser"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -11,6 +11,7 @@ from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Transition
+from stageguard_ros.core.explanations import instruction_of, is_about_the_scene
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import MonitorSettings
@@ -18,6 +19,7 @@ from stageguard_ros.core.task import Task
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.explainer import Explainer
 from stageguard_ros.runtime.student import BundleStudent
 
 
@@ -31,6 +33,7 @@ class Job:
     monitor: MonitorSettings
     backend: BackendSettings
     keep_stills: bool
+    explain: bool
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Auditor:
         self._robot = self._bundle.robot(job.robot)
         self._student = BundleStudent(self._bundle, job.backend)
         self._student.check(job.task)
+        job.task.check_conditions(self._student.spec)
+        self._explainer = Explainer(self._bundle, job.backend)
 
     def audit(self, entry: Entry, tick: Callable[[float], None]) -> Result | Failure:
         """`tick` hears how many seconds of the recording have been judged."""
@@ -66,13 +71,17 @@ class Auditor:
         monitor.start_episode(str(entry.id), origin_ns=0)
         statuses: list[Status] = []
         transitions: list[Transition] = []
-        stills, decided = Stills(), False
+        stills, decided, wordings = Stills(), False, {}
         for update in monitor.run(episode.samples(selection)):
             statuses.append(update.status)
             transitions += update.transitions
             decided |= update.decided
+            for event in filter(is_about_the_scene, update.transitions):
+                if job.explain and update.view:
+                    instruction = instruction_of(event, job.task)
+                    wordings[event.id] = self._explainer.word(update.view, instruction)
             if job.keep_stills:
-                stills.offer(update)
+                stills.offer(update.status.time_s, update.frames, bool(update.transitions))
             tick(update.status.time_s)
         if not decided:
             causes = [status.reason for status in statuses[-1:]] + episode.warnings
@@ -86,4 +95,5 @@ class Auditor:
             stills.all(),
             (*monitor.warnings, *episode.warnings),
             self._student.backend.description,
+            wordings,
         )

@@ -11,6 +11,7 @@ from stageguard_ros.audit.metrics import match
 from stageguard_ros.audit.process_metrics import process_metrics
 from stageguard_ros.audit.result import Result
 from stageguard_ros.core.events import Kind, State, Status, Transition
+from stageguard_ros.core.explanations import Explanation
 from stageguard_ros.core.labels import Truth
 from stageguard_ros.core.task import Task
 
@@ -27,7 +28,10 @@ def findings(result: Result, task: Task, truth: Truth | None, tolerance_s: float
     numbers = {episode_id: number for number, episode_id in enumerate(runs, start=1)}
     found: Json = {
         "duration_s": _time(result.statuses[-1]),
-        "transitions": [_transition(t, task, numbers[t.episode_id]) for t in result.transitions],
+        "transitions": [
+            _transition(t, result.explain(t, task), numbers[t.episode_id])
+            for t in result.transitions
+        ],
         "runs": [
             _run(numbers[key], statuses, [t for t in result.transitions if t.episode_id == key])
             for key, statuses in runs.items()
@@ -50,30 +54,16 @@ def _time(moment: Status | Transition) -> float:
     return round(moment.time_s, 3)
 
 
-def _transition(transition: Transition, task: Task, run: int) -> Json:
+def _transition(transition: Transition, explanation: Explanation, run: int) -> Json:
     return {
         "time": _time(transition),
         "kind": transition.kind.value,
         "stage": transition.stage,
         "run": run,
         "probability": round(transition.probability, 3),
-        "explanation": _explain(transition, task),
+        "explanation": explanation.text,
+        "explanation_source": explanation.source,
     }
-
-
-def _explain(event: Transition, task: Task) -> str:
-    """Worded by rule from the tracker's evidence."""
-    instruction = task.leaves[task.index(event.stage)].instruction if event.stage else ""
-    belief = f"the student puts that at {event.probability:.0%}"
-    return {
-        Kind.ADVANCE: f"“{instruction}” is done: {belief}, after successive decisions agreed.",
-        Kind.REGRESS: f"“{instruction}” no longer looks done: {belief}.",
-        Kind.STALL: f"Stuck on “{instruction}”: {event.reason}.",
-        Kind.RESUME: f"Getting on with “{instruction}” again.",
-        Kind.TIMEOUT: f"“{instruction}” is {event.reason}.",
-        Kind.BLIND: f"The monitor cannot tell: {event.reason}.",
-        Kind.SIGHTED: "The input is usable again.",
-    }[event.kind]
 
 
 def _run(number: int, statuses: Sequence[Status], transitions: Sequence[Transition]) -> Json:

@@ -50,10 +50,8 @@ def check_fitness(bundle: Bundle, episode: Episode, robot: Robot) -> Selection:
 
 
 def _check(bundle: Bundle, observation: Observation) -> None:
-    if observation.problem:
-        raise StageGuardError(observation.problem)
     spec, images = bundle.manifest.inputs, []
-    joints = checked_joints(spec, observation.joints)
+    joints = checked_joints(spec, observation)
     for frame in observation.frames:
         with located(f"camera {frame.camera}"):
             images.append(shrink(frame.load(), bundle.manifest.image_size))

@@ -12,12 +12,18 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from stageguard_ros.audit.result import Result
 from stageguard_ros.core.events import State
 from stageguard_ros.core.samples import NS_PER_S
-from stageguard_ros.core.wire import progress_fields, transition_fields
+from stageguard_ros.core.task import Task
+from stageguard_ros.core.wire import explanation_fields, progress_fields, transition_fields
 from stageguard_ros.files.atomic import atomic_file
 from stageguard_ros.files.folders import shipped
 
 _PROGRESS, _TRANSITION = "stageguard_ros/msg/Progress", "stageguard_ros/msg/Transition"
-_TOPICS = {_PROGRESS: "/stageguard/progress", _TRANSITION: "/stageguard/transition"}
+_EXPLANATION = "stageguard_ros/msg/Explanation"
+_TOPICS = {
+    _PROGRESS: "/stageguard/progress",
+    _TRANSITION: "/stageguard/transition",
+    _EXPLANATION: "/stageguard/explanation",
+}
 
 
 @cache
@@ -29,8 +35,12 @@ def _typestore() -> Any:
     return store
 
 
-def write_mcap(path: Path, result: Result) -> None:
+def write_mcap(path: Path, result: Result, task: Task) -> None:
     messages = [(t.time_s, _TRANSITION, transition_fields(t)) for t in result.transitions]
+    messages += [
+        (t.time_s, _EXPLANATION, explanation_fields(t, result.explain(t, task)))
+        for t in result.transitions
+    ]
     judged_s = -float("inf")
     for status in result.statuses:
         decided = status.state is not State.UNKNOWN

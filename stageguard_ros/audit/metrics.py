@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from stageguard_ros.core.events import Kind
 
 
@@ -62,4 +64,10 @@ def wilson_interval(hits: int, total: int) -> tuple[float, float]:
     z, share = 1.96, hits / total
     centre = share + z * z / (2 * total)
     radius = z * math.sqrt(share * (1 - share) / total + z * z / (4 * total * total))
-    return (centre - radius) / (1 + z * z / total), (centre + radius) / (1 + z * z / total)
+    return max(0.0, centre - radius) / (1 + z * z / total), (centre + radius) / (1 + z * z / total)
+
+
+def calibration_error(beliefs: np.ndarray, truths: np.ndarray) -> float:
+    """The expected calibration error, over ten bins of equal width."""
+    bins = np.minimum(beliefs * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, beliefs - truths)).sum() / max(len(beliefs), 1))

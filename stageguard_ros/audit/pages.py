@@ -16,12 +16,12 @@ from stageguard_ros.core.task import Task
 
 
 @cache
-def _asset(name: str) -> str:
-    return (files("stageguard_ros.audit") / "assets" / name).read_text(encoding="utf-8")
+def asset(name: str, package: str = __package__) -> str:
+    return (files(package) / "assets" / name).read_text(encoding="utf-8")
 
 
-def _page(title: str, script_name: str, data: Json) -> bytes:
-    script = _asset("common.js") + _asset(script_name)
+def page(title: str, script: str, data: Json, style: str = "") -> bytes:
+    script = asset("common.js") + script
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
     policy += f"script-src 'sha256-{digest}'"
@@ -34,8 +34,8 @@ def _page(title: str, script_name: str, data: Json) -> bytes:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <title>{html.escape(title)} - StageGuard</title>
-<style>{_asset("report.css")}</style>
-<main><noscript>This report needs JavaScript. audit.csv, beside it, does not.</noscript></main>
+<style>{asset("report.css")}{style}</style>
+<main><noscript>This page needs JavaScript. The CSV file beside it does not.</noscript></main>
 <script type="application/json" id="data">{payload}</script>
 <script>{script}</script>
 </html>
@@ -62,8 +62,8 @@ def episode_page(episode: Json, result: Result, task: Task, rate_hz: float, inde
         "rate_hz": rate_hz,
         "index": index,
     }
-    return _page(str(episode["id"]), "episode.js", data)
+    return page(str(episode["id"]), asset("episode.js"), data)
 
 
 def index_page(audit: Json) -> bytes:
-    return _page(audit["task"]["name"], "index.js", audit)
+    return page(audit["task"]["name"], asset("index.js"), audit)

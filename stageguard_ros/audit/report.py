@@ -41,14 +41,14 @@ def write_reports(
     alone = len(entries) == 1 and not catalogue.missing
     for entry, result in _results(entries, store):
         page = REPORT if alone else f"episodes/{file_stem(entry)}.html"
-        found = findings(result, job.task, entry.look_up(options.truths), options.tolerance_s)
+        found = findings(result, job.task, options.truths.get(str(entry.id)), options.tolerance_s)
         episodes.append({"id": entry.id, "path": str(entry.path), "page": page, **found})
         index = "" if alone else f"../{REPORT}"
         write_bytes(
             folder / page, episode_page(episodes[-1], result, job.task, job.monitor.rate_hz, index)
         )
         if options.mcap:
-            write_mcap(folder / "episodes" / f"{file_stem(entry)}.mcap", result)
+            write_mcap(folder / "episodes" / f"{file_stem(entry)}.mcap", result, job.task)
     audit = {
         "version": AUDIT_VERSION,
         "task": job.task.to_dict(),

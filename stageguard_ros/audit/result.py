@@ -8,6 +8,8 @@ from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind, State, Status, Transition
+from stageguard_ros.core.explanations import Explanation, explain
+from stageguard_ros.core.task import Task
 
 RESULT_VERSION = 1
 
@@ -30,6 +32,10 @@ class Result:
     stills: tuple[Still, ...]
     warnings: tuple[str, ...]
     backend: str
+    wordings: Mapping[str, str]  # What the student said, by the id of the transition.
+
+    def explain(self, event: Transition, task: Task) -> Explanation:
+        return explain(event, task, self.wordings.get(event.id, ""))
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": RESULT_VERSION, **asdict(self)}
@@ -47,4 +53,5 @@ class Result:
             stills=tuple(Still(**still) for still in data["stills"]),
             warnings=tuple(data["warnings"]),
             backend=data["backend"],
+            wordings=data["wordings"],
         )

@@ -4,47 +4,46 @@ from __future__ import annotations
 
 import base64
 import io
+from collections.abc import Sequence
 from contextlib import suppress
 
 from PIL import Image
 
 from stageguard_ros.audit.result import Still
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.events import Update
-from stageguard_ros.core.samples import Pixels
+from stageguard_ros.core.samples import Frame, Pixels
 
-_MOST = 400  # Of the evenly spaced ones, and again of those at events.
-_FIRST_SPACING_S = 0.39
-_BOX = (256, 256)
+_SIDE = 256
 
 
 class Stills:
-    def __init__(self) -> None:
+    def __init__(self, spacing_s: float = 0.39, most: int = 400) -> None:
+        """`most` bounds the evenly spaced ones, and again those at events."""
         self._even: list[Still] = []
         self._at_events: list[Still] = []
-        self._spacing_s = _FIRST_SPACING_S
+        self._spacing_s = spacing_s
+        self._most = most
 
-    def offer(self, update: Update) -> None:
-        time_s = update.status.time_s
-        at_event = bool(update.transitions) and len(self._at_events) < _MOST
+    def offer(self, time_s: float, frames: Sequence[Frame], at_event: bool = False) -> None:
+        at_event = at_event and len(self._at_events) < self._most
         due = not self._even or time_s - self._even[-1].time_s >= self._spacing_s
         if not (at_event or due):
             return
         images = {}
-        for frame in update.frames:
+        for frame in frames:
             with suppress(StageGuardError):  # The monitor has already said what is wrong with it.
-                images[frame.camera] = _jpeg(frame.load())
+                images[frame.camera] = jpeg_base64(frame.load(), _SIDE)
         if images:
             (self._at_events if at_event else self._even).append(Still(time_s, images))
-        if len(self._even) > _MOST:
+        if len(self._even) > self._most:
             self._even, self._spacing_s = self._even[::2], 2 * self._spacing_s
 
     def all(self) -> tuple[Still, ...]:
         return tuple(sorted(self._even + self._at_events, key=lambda still: still.time_s))
 
 
-def _jpeg(pixels: Pixels) -> str:
+def jpeg_base64(pixels: Pixels, side: int, quality: int = 70) -> str:
     image, stream = Image.fromarray(pixels), io.BytesIO()
-    image.thumbnail(_BOX, Image.Resampling.BILINEAR, reducing_gap=1.0)
-    image.save(stream, "JPEG", quality=70)
+    image.thumbnail((side, side), Image.Resampling.BILINEAR, reducing_gap=1.0)
+    image.save(stream, "JPEG", quality=quality)
     return base64.b64encode(stream.getvalue()).decode()

@@ -35,7 +35,9 @@ class Store:
         self.folder = folder
         backend = replace(job.backend, threads=0)
         settings = (job.task.to_dict(), job.robot.to_dict(), asdict(job.monitor), asdict(backend))
-        self._job_digest = _digest(RESULT_VERSION, bundle_digest, job.keep_stills, *settings)
+        self._job_digest = _digest(
+            RESULT_VERSION, bundle_digest, job.keep_stills, job.explain, *settings
+        )
         self._paths: dict[int | str, Path] = {}
         if not (folder / OUTPUT_MARKER).exists():
             for name in (REPORT, SUMMARY, TABLE, PROGRESS, "episodes"):

@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Iterator
 
 from stageguard_ros.audit.findings import Json
 from stageguard_ros.audit.process_metrics import process_metrics
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+from stageguard_ros.files.spreadsheet import csv_bytes
 
 
 def _rows(audit: Json) -> Iterator[Json]:
@@ -43,12 +36,4 @@ def to_csv(audit: Json) -> bytes:
         *(f"seconds in {stage['stage']}" for stage in audit["summary"]["stages"]),
         *("notes", "path", "version"),
     ]
-    stream = io.StringIO()
-    writer = csv.DictWriter(stream, columns)
-    writer.writeheader()
-    for row in _rows(audit):
-        writer.writerow(
-            {key: _inert(cell) for key, cell in row.items()} | {"version": audit["version"]}
-        )
-    # Without the byte-order mark Excel misreads names that are not ASCII.
-    return stream.getvalue().encode("utf-8-sig", errors="replace")
+    return csv_bytes(columns, (row | {"version": audit["version"]} for row in _rows(audit)))

@@ -18,7 +18,6 @@ from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.labels import Truth
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.core.task import Task
-from stageguard_ros.files.labels_file import load_labels
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
@@ -39,8 +38,9 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("report").add_argument
     add("--out", type=Path, help=f"Default: {_DEFAULT_OUT}, or with --json alone, no files.")
     options.add_json(parser)
-    add("--labels", type=Path, help="A labels file to compare with.")
+    add("--labels", help=f"{options.LABELS_HELP} The monitor is scored against them.")
     add("--tolerance-s", type=float, default=1.0, help="For matching labels. Default: 1")
+    add("--no-explain", action="store_true", help="Word events by rule, which is quicker.")
     add("--mcap", action="store_true", help="Also write the monitor's messages as MCAP.")
     add("--parquet", action="store_true", help="Also write progress for LeRobot's training.")
     add("--min-success", type=float, metavar="SHARE", help="Exit with 1 below this success rate.")
@@ -92,6 +92,7 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
         monitor=options.settings_from(args, MonitorSettings),
         backend=options.settings_from(args, BackendSettings),
         keep_stills=wants_files,
+        explain=not args.no_explain,
     )
     truths = _truths(args.labels, job.task, catalogue.entries) if args.labels else {}
     if args.parquet:
@@ -108,14 +109,17 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
         return write_reports(job, catalogue, store, failures, choices), out / REPORT
 
 
-def _truths(path: Path, task: Task, entries: list[Entry]) -> dict[str, Truth]:
-    truths = load_labels(path, task)
-    unlabelled = [entry.id for entry in entries if entry.look_up(truths) is None]
-    if len(unlabelled) == len(entries):
+def _truths(name: str, task: Task, entries: list[Entry]) -> dict[str, Truth]:
+    from stageguard_ros.recordings.labels.source import LabelSource
+
+    source = LabelSource(name, task)
+    truths = {str(entry.id): truth for entry in entries if (truth := source.find(entry))}
+    unlabelled = listing(entry.id for entry in entries if str(entry.id) not in truths)
+    if not truths:
         raise StageGuardError(
-            f"{path} labels the episodes {listing(truths)}, but these are {listing(unlabelled)}; "
+            f"{name} labels the episodes {listing(source.episodes)}, but these are {unlabelled}; "
             "use their names or numbers"
         )
-    if unlabelled:
-        _log.warning("Not scored, as they have no labels: %s", listing(unlabelled))
+    if len(truths) < len(entries):
+        _log.warning("Not scored, as they have no labels: %s", unlabelled)
     return truths

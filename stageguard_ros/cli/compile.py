@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
+from importlib.util import find_spec
 
 from stageguard_ros.cli import options
 from stageguard_ros.runtime.backends.base import BackendSettings
@@ -11,6 +12,7 @@ from stageguard_ros.runtime.backends.choice import check_reference
 from stageguard_ros.runtime.backends.engines import Engines, import_tensorrt
 from stageguard_ros.runtime.backends.tensorrt import TensorRtBackend
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.manifest import DECIDING
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,6 +33,8 @@ def run(args: Namespace) -> int:
         for graph in bundle.manifest.graphs:
             engines.load(graph)
     else:
+        if find_spec("onnxruntime"):  # It runs the explainer, on the CPU.
+            bundle = bundle.with_graphs(DECIDING)
         with closing(TensorRtBackend(bundle, args.precision)) as backend:
             check_reference(backend, bundle)
         engines, verdict = backend.engines, f"{backend.description} reproduces the reference."

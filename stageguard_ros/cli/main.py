@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from collections.abc import Sequence
 from stageguard_ros.cli.status import BAD_INPUT, INTERRUPTED
 from stageguard_ros.core.errors import StageGuardError
 
-_COMMANDS = ("inspect", "train", "audit", "play", "compile", "pack")
+_COMMANDS = ("inspect", "label", "distill", "train", "audit", "play", "compile", "pack")
 
 _FIXES = {
     "install StageGuard's `recordings` extra": (
@@ -23,7 +24,16 @@ _FIXES = {
         "rosbags",
         "zstandard",
     ),
-    "install StageGuard's `train` extra": ("onnx", "onnxscript", "peft", "torch", "transformers"),
+    "install StageGuard's `train` extra": (
+        "accelerate",
+        "onnx",
+        "onnxscript",
+        "peft",
+        "sklearn",
+        "torch",
+        "transformers",
+    ),
+    "install StageGuard's `teacher` extra": ("openai",),
     "install StageGuard's `ray` extra": ("ray",),
     "source a ROS 2 installation": ("rclpy", "rosgraph_msgs", "sensor_msgs"),
 }
@@ -47,6 +57,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A stage's name may not fit the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("stageguard_ros"), logging.StreamHandler()
     log.setLevel(logging.DEBUG if args.verbose else logging.INFO)
     log.addHandler(handler)

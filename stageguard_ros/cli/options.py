@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -12,6 +13,11 @@ from stageguard_ros.core.settings import Schema
 
 if TYPE_CHECKING:
     from stageguard_ros.recordings.catalogue import Catalogue
+
+LABELS_HELP = (
+    "A labels file, or labels in the recordings: topic:NAME, lerobot:sparse, lerobot:dense, "
+    "lerobot:subtask_index, lerobot:language, behavior or keyframes."
+)
 
 S = TypeVar("S", bound=Schema)
 
@@ -51,10 +57,10 @@ def add_recordings(parser: ArgumentParser) -> None:
     )
 
 
-def catalogue_from(args: Namespace) -> Catalogue:
+def catalogue_from(args: Namespace, paths: Sequence[Path] = ()) -> Catalogue:
     from stageguard_ros.recordings.catalogue import find_episodes  # The readers are an extra.
 
-    catalogue = find_episodes(args.recordings, args.episodes)
+    catalogue = find_episodes(paths or args.recordings, args.episodes)
     for warning in catalogue.warnings:
         logging.getLogger(__name__).warning(warning)
     return catalogue
@@ -62,6 +68,16 @@ def catalogue_from(args: Namespace) -> Catalogue:
 
 def add_robot(parser: ArgumentParser) -> None:
     parser.add_argument("--robot", type=Path, help="A robot file, where names or units differ.")
+
+
+def add_gripper(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gripper",
+        action="append",
+        default=[],
+        metavar="SIGNAL",
+        help="A gripper in any topic or column, such as action[6]. Give it once for each arm.",
+    )
 
 
 def add_model(parser: ArgumentParser) -> None:

@@ -17,10 +17,15 @@ class Attempt:
     elapsed_s: float = 0.0
     timed_out: bool = False
     stalled: bool = False
+    awaited: str = ""  # The joint conditions that hold back a stage which looks done.
     _streaks: dict[int, float] = field(default_factory=dict)
     _best_progress: float = 0.0
     _without_progress_s: float = 0.0
     _at_rest_s: float = 0.0
+
+    @property
+    def objection(self) -> str:
+        return f"looks done, but waits until {self.awaited}" if self.awaited else ""
 
     def confirms(self, stage: int, seen: bool, duration_s: float) -> bool:
         """Whether something has been seen of `stage` without a break, twice or more."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import Enum
 
-from stageguard_ros.core.samples import Frame
+from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.samples import Floats, Frame
 
 
 class Kind(str, Enum):
@@ -84,3 +85,4 @@ class Update:
     transitions: tuple[Transition, ...]
     decided: bool
     frames: tuple[Frame, ...] = field(default=(), compare=False)
+    view: WindowView[Floats] | None = field(default=None, compare=False)

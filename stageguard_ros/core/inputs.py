@@ -36,6 +36,7 @@ class InputSpec:
     joints: tuple[JointSpec, ...] = ()
     typical_speed: float = 1.0
     colour_cameras: tuple[str, ...] = ()
+    darkest: tuple[float, ...] = ()  # For each camera, the mean grey level of a dark frame.
     frame_lags: tuple[float, ...] = (1.0,)
     joint_lags: tuple[float, ...] = (0.3, 1.0, 2.5)
 
@@ -71,6 +72,7 @@ class InputSpec:
             joints=tuple(JointSpec(**joint) for joint in data["joints"]),
             typical_speed=data["typical_speed"],
             colour_cameras=tuple(data["colour_cameras"]),
+            darkest=tuple(data["darkest"]),
             frame_lags=tuple(data["frame_lags"]),
             joint_lags=tuple(data["joint_lags"]),
         )

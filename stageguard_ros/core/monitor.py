@@ -6,13 +6,11 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 
-import numpy as np
-
 from stageguard_ros.core.aligner import Aligner
-from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Update, Verdict
-from stageguard_ros.core.health import CameraCheck, checked_joints
-from stageguard_ros.core.lpu import LpuWindow, WindowView
+from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.perception import Perception
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Floats, Frame, Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
@@ -21,34 +19,6 @@ from stageguard_ros.core.task import Task
 from stageguard_ros.core.tracker import Checkpoint, Tracker
 
 Listener = Callable[[Update, Checkpoint], None]
-
-
-class _Perception:
-    """The history behind decisions. Only the thread that calls `Monitor.step` touches it."""
-
-    def __init__(self, student: Student) -> None:
-        self._student = student
-        self._cameras = CameraCheck(student.spec)
-        self._window: LpuWindow[Floats] = LpuWindow(student.spec)
-
-    def look(self, observation: Observation) -> WindowView[Floats] | None:
-        """The window with this observation added, or None while a camera is in doubt."""
-        if observation.problem:
-            raise StageGuardError(observation.problem)
-        spec, time_s = self._student.spec, observation.stamp_ns / NS_PER_S
-        joints = checked_joints(spec, observation.joints)
-        prepared = []
-        for frame in observation.frames:
-            with located(f"camera {frame.camera}"):
-                prepared.append(self._student.prepare(frame.load()))
-        images = np.stack(prepared)
-        pose = spec.pose(joints, images)
-        if not self._cameras.is_current(time_s, images, pose):
-            return None
-        tokens = self._student.encode(images)
-        if not np.isfinite(tokens).all():
-            raise StageGuardError("the vision graph returned NaN; try precision fp32")
-        return self._window.push(time_s, pose, joints, tokens)
 
 
 class Monitor:
@@ -66,7 +36,8 @@ class Monitor:
         robot: Robot | None = None,
         listener: Listener | None = None,
     ) -> None:
-        self.settings = settings = settings or MonitorSettings()
+        self.settings = settings = (settings or MonitorSettings()).completed(student.thresholds)
+        task.check_conditions(student.spec)
         self.warnings = student.check(task)
         spec = student.spec
         self._student = student
@@ -75,7 +46,7 @@ class Monitor:
             spec.cameras, spec.joint_names, robot or Robot(), settings.rate_hz, settings.stale_s
         )
         self._tracker = Tracker(task, settings)
-        self._perception = _Perception(student)
+        self._perception = Perception(student)
         self._last_ns: int | None = None
         self._generation = 0  # Raised by whatever makes an inference in flight out of date.
         self._lock = threading.RLock()
@@ -103,9 +74,9 @@ class Monitor:
             gap_s = 0.0 if last_ns is None else (observation.stamp_ns - last_ns) / NS_PER_S
             if self._starts_run(gap_s):
                 self._tracker.next_run()
-                self._perception, last_ns = _Perception(self._student), None
+                self._perception, last_ns = Perception(self._student), None
             elif gap_s < 0:
-                self._perception = _Perception(self._student)
+                self._perception = Perception(self._student)
             generation, perception = self._generation, self._perception
             leaves = self._tracker.task.leaves
             questions = {index: leaves[index].instruction for index in self._tracker.questions()}
@@ -126,21 +97,25 @@ class Monitor:
             if problem:
                 self._tracker.lose_sight(problem, observation.stamp_ns)
             elif view:
-                self._tracker.observe(observation.stamp_ns, verdicts, view.moving)
+                self._tracker.observe(
+                    observation.stamp_ns, verdicts, view.moving, observation.joints
+                )
             if self._tracker.episode_id != episode_id:
-                self._perception = _Perception(self._student)
-            return self._announce(view is not None and not problem, observation.frames)
+                self._perception = Perception(self._student)
+            return self._announce(None if problem else view, observation.frames)
 
     def start_episode(
         self, episode_id: str = "", task: Task | None = None, origin_ns: int | None = None
     ) -> str:
         """Begin again at the first stage, with another plan if one is given. Returns the id."""
+        if task:
+            task.check_conditions(self._student.spec)
         warnings = self._student.check(task) if task else self.warnings
         with self._lock:
             self._tracker.start_episode(task or self._tracker.task, episode_id, origin_ns)
             with self._aligner_lock:
                 self._aligner.clear()
-            self._perception, self._last_ns = _Perception(self._student), None
+            self._perception, self._last_ns = Perception(self._student), None
             self.warnings = warnings
             self._generation += 1
             return self._announce().status.episode_id
@@ -190,8 +165,11 @@ class Monitor:
                 last_ns + round(self.settings.stale_s * NS_PER_S),
             )
 
-    def _announce(self, decided: bool = False, frames: tuple[Frame, ...] = ()) -> Update:
-        update = Update(self._tracker.status(), self._tracker.take_transitions(), decided, frames)
+    def _announce(
+        self, view: WindowView[Floats] | None = None, frames: tuple[Frame, ...] = ()
+    ) -> Update:
+        tracker = self._tracker
+        update = Update(tracker.status(), tracker.take_transitions(), bool(view), frames, view)
         if self._listener:
             self._listener(update, self._tracker.checkpoint())
         return update

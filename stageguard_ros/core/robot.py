@@ -56,6 +56,7 @@ class Robot:
     grippers: Mapping[str, Gripper] = field(default_factory=dict)
     joint_topics: tuple[str, ...] = ()
     joint_columns: tuple[str, ...] = ()
+    arms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def source_of(self, joint: str) -> str:
         return self.joints[joint].source if joint in self.joints else joint
@@ -74,24 +75,27 @@ class Robot:
             grippers={**base.grippers, **self.grippers},
             joint_topics=self.joint_topics or base.joint_topics,
             joint_columns=self.joint_columns or base.joint_columns,
+            arms=self.arms or base.arms,
         )
 
     @classmethod
     def from_dict(cls, data: object) -> Robot:
-        known = ("version", "cameras", "joints", "grippers", "joint_topics", "joint_columns")
-        fields = Fields(data, "the robot file", known)
+        fields = Fields(data, "the robot file", ("version", *cls.__dataclass_fields__))
         fields.require_version(ROBOT_VERSION)
+        arms = Fields(fields.mapping("arms"), "'arms'", fields.mapping("arms"))
         return cls(
             cameras={n: _parse_camera(n, c) for n, c in fields.mapping("cameras").items()},
             joints={n: _parse_joint(n, j) for n, j in fields.mapping("joints").items()},
             grippers={n: _parse_gripper(n, g) for n, g in fields.mapping("grippers").items()},
             joint_topics=fields.texts("joint_topics"),
             joint_columns=fields.texts("joint_columns"),
+            arms={name: arms.texts(name) for name in fields.mapping("arms")},
         )
 
     def to_dict(self) -> dict[str, Any]:
         lists = {"joint_topics": [*self.joint_topics], "joint_columns": [*self.joint_columns]}
-        return {"version": ROBOT_VERSION, **asdict(self), **lists}
+        arms = {name: [*joints] for name, joints in self.arms.items()}
+        return {"version": ROBOT_VERSION, **asdict(self), **lists, "arms": arms}
 
 
 def _parse_camera(name: str, data: object) -> CameraSource:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+
+from stageguard_ros.core.errors import StageGuardError
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
@@ -43,3 +46,10 @@ class Observation:
     frames: tuple[Frame, ...] = ()
     joints: Mapping[str, float] = field(default_factory=dict)
     problem: str = ""
+
+    def check(self) -> None:
+        if self.problem:
+            raise StageGuardError(self.problem)
+        for name, value in self.joints.items():
+            if not math.isfinite(value):
+                raise StageGuardError(f"joint {name} reads {value}; check its driver")

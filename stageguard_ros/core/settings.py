@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError, listing
@@ -35,6 +35,14 @@ class Schema:
 
 
 @dataclass(frozen=True)
+class Thresholds:
+    """A student's own. These defaults are for one that was not calibrated."""
+
+    done: float = 0.7
+    undone: float = 0.2
+
+
+@dataclass(frozen=True)
 class MonitorSettings(Schema):
     mode: str = setting(
         "follow",
@@ -43,10 +51,14 @@ class MonitorSettings(Schema):
     )
     rate_hz: float = setting(5.0, "Decisions per second of data time.", (0.5, 60.0))
     done_threshold: float = setting(
-        0.7, "Probability at or above which a stage looks done.", (0.5, 1.0)
+        0.0,
+        "Probability from which a stage looks done: 0.5 or more, or 0 for the bundle's.",
+        (0.0, 1.0),
     )
     undone_threshold: float = setting(
-        0.2, "Probability at or below which a finished stage looks undone.", (0.0, 0.49)
+        0.0,
+        "Probability up to which a finished stage looks undone, or 0 for the bundle's.",
+        (0.0, 0.49),
     )
     confirm_s: float = setting(
         0.15, "How long a stage must look done, over two decisions or more.", (0.0, 10.0)
@@ -69,3 +81,18 @@ class MonitorSettings(Schema):
     run_gap_s: float = setting(
         30.0, "With `repeat`, a gap in the data this long also starts one.", (0.1, 86400.0)
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.done_threshold < 0.5:
+            raise StageGuardError(
+                f"done_threshold is {self.done_threshold}; use 0.5 or more, or 0 for the bundle's"
+            )
+
+    def completed(self, thresholds: Thresholds) -> MonitorSettings:
+        """These settings, with `thresholds` where they have none of their own."""
+        return replace(
+            self,
+            done_threshold=self.done_threshold or thresholds.done,
+            undone_threshold=self.undone_threshold or thresholds.undone,
+        )

@@ -9,12 +9,16 @@ from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.lpu import WindowView
 from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.core.task import Task
 
 
 class Student(Protocol):
     @property
     def spec(self) -> InputSpec: ...
+
+    @property
+    def thresholds(self) -> Thresholds: ...
 
     def check(self, task: Task) -> list[str]:
         """Warnings about `task`. Raises if the student cannot be asked about it at all."""
@@ -23,7 +27,10 @@ class Student(Protocol):
         """Shrink an RGB image to the student's square, whose side is a multiple of 16."""
 
     def encode(self, images: Pixels) -> Floats:
-        """Tokens for one prepared image of each camera. The window caches them."""
+        """Tokens for one prepared image of each camera. The window caches them.
+
+        Raises if a view is unlike any that the student was trained on.
+        """
 
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
         """One verdict for each instruction."""

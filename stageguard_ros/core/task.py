@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.conditions import Condition
+from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.fields import Fields
+from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.limits import MAX_STAGE_DEPTH, MAX_STAGES
 
 TASK_VERSION = 1
 END = "end"
 
 _GROUP_KEYS = ("name", "instruction", "stages")
-_LEAF_KEYS = (*_GROUP_KEYS, "holds_until", "timeout_s", "stall_s")
+_LEAF_KEYS = (*_GROUP_KEYS, "holds_until", "timeout_s", "stall_s", "conditions", "ends_with")
+_ENDINGS = ("grasp", "release", "pause")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,15 @@ class Stage:
     timeout_s: float | None = None
     stall_s: float | None = None
     stages: tuple[Stage, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    ends_with: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        nested = {
+            "stages": [stage.to_dict() for stage in self.stages],
+            "conditions": {each.joint: each.to_data() for each in self.conditions},
+        }
+        return {key: value for key, value in (vars(self) | nested).items() if value}
 
     def walk(self) -> Iterator[Stage]:
         yield self
@@ -76,6 +88,12 @@ class Task:
             f"use one of {listing(stage.name for stage in self.leaves)}"
         )
 
+    def check_conditions(self, spec: InputSpec) -> None:
+        for stage in self.leaves:
+            with located(f"stage '{stage.name}'"):
+                for condition in stage.conditions:
+                    condition.check(spec)
+
     def holding(self, position: int) -> tuple[int, ...]:
         """The finished stages that can still come undone while stage `position` is under way."""
         return tuple(index for index in range(position) if self._hold_ends[index] >= position)
@@ -106,11 +124,10 @@ class Task:
         return cls(name, fields.text("instruction", name), stages)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"version": TASK_VERSION, **asdict(self, dict_factory=_without_defaults)}
-
-
-def _without_defaults(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {key: list(value) if key == "stages" else value for key, value in pairs if value}
+        return {
+            "version": TASK_VERSION,
+            **Stage(self.name, self.instruction, stages=self.stages).to_dict(),
+        }
 
 
 def _parse_stages(parent: Fields, depth: int, numbers: Iterator[int]) -> tuple[Stage, ...]:
@@ -122,7 +139,12 @@ def _parse_stages(parent: Fields, depth: int, numbers: Iterator[int]) -> tuple[S
             raise StageGuardError(f"the task has more than {MAX_STAGES} stages; split it")
         is_group = isinstance(data, dict) and "stages" in data
         fields = Fields(data, f"stage {number}", _GROUP_KEYS if is_group else _LEAF_KEYS)
-        name = fields.text("name")
+        name, ends_with = fields.text("name"), fields.text("ends_with", "").lower()
+        if ends_with not in ("", *_ENDINGS):
+            raise StageGuardError(
+                f"stage '{name}' ends with '{ends_with}'; use {listing(_ENDINGS)}"
+            )
+        conditions = fields.mapping("conditions").items()
         stages.append(
             Stage(
                 name=name,
@@ -131,6 +153,8 @@ def _parse_stages(parent: Fields, depth: int, numbers: Iterator[int]) -> tuple[S
                 timeout_s=fields.duration_s("timeout_s"),
                 stall_s=fields.duration_s("stall_s"),
                 stages=_parse_stages(fields, depth + 1, numbers) if is_group else (),
+                conditions=tuple(Condition.parse(*each, f"stage '{name}'") for each in conditions),
+                ends_with=ends_with,
             )
         )
     return tuple(stages)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from stageguard_ros.core.attempt import Attempt
 from stageguard_ros.core.events import Kind, State, Status, Transition, Verdict
 from stageguard_ros.core.samples import NS_PER_S
-from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.task import Task
 
 RESTARTED = "the monitor restarted in mid-task; arm a stage or start an episode"
@@ -38,7 +38,7 @@ class Tracker:
     """Pure state: the same calls always give the same transitions. Not thread-safe."""
 
     def __init__(self, task: Task, settings: MonitorSettings) -> None:
-        self._settings = settings
+        self._settings = settings.completed(Thresholds())
         self._sequence = 0
         self._attempt_id = 0
         self._held = False
@@ -100,7 +100,14 @@ class Tracker:
         """The stages that need a verdict."""
         return tuple(dict.fromkeys(self._watched() + self._reset_signs()))
 
-    def observe(self, stamp_ns: int, verdicts: Mapping[int, Verdict], moving: bool) -> None:
+    def observe(
+        self,
+        stamp_ns: int,
+        verdicts: Mapping[int, Verdict],
+        moving: bool,
+        joints: Mapping[str, float] | None = None,
+    ) -> None:
+        """`joints` is needed where the plan has conditions."""
         step_s = self._tick(stamp_ns)
         self._frame_ns = stamp_ns
         if self._held:
@@ -111,6 +118,10 @@ class Tracker:
             self._emit(Kind.SIGHTED)
         if self._armed:
             self._attempt.verdict = verdicts[self._position]
+            conditions = self.task.leaves[self._position].conditions
+            unmet = [each.describe() for each in conditions if not each.holds(joints or {})]
+            looks_done = self._attempt.verdict.done >= self._settings.done_threshold
+            self._attempt.awaited = " and ".join(unmet) if looks_done else ""
         signs = [verdicts[stage].done for stage in self._reset_signs()]
         looks_reset = bool(signs) and max(signs) <= self._settings.undone_threshold
         if self._attempt.confirms(_SCENE, looks_reset, _RESET_S):
@@ -148,7 +159,7 @@ class Tracker:
             episode_id=self.episode_id,
             attempt=self._attempt_id,
             state=state,
-            reason=self._unknown if state is State.UNKNOWN else "",
+            reason=self._unknown if state is State.UNKNOWN else self._attempt.objection,
             task=self.task.name,
             stage=self._name(self._position),
             stage_index=self._position,
@@ -208,7 +219,8 @@ class Tracker:
                 self._emit(Kind.REGRESS, stage, stage, verdicts[stage].done)
                 self._enter(stage)
                 return True
-        if attempt.confirms(position, looks_done, settings.confirm_s) and not doubted:
+        is_done = looks_done and not attempt.awaited
+        if attempt.confirms(position, is_done, settings.confirm_s) and not doubted:
             self._emit(Kind.ADVANCE, position, position + 1, attempt.verdict.done)
             self._enter(position + 1)
             return True

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from stageguard_ros.core.events import Status, Transition
+from stageguard_ros.core.explanations import Explanation
 
 
 def transition_fields(transition: Transition) -> dict[str, Any]:
@@ -17,3 +18,7 @@ def progress_fields(status: Status, decided: bool, data_age_s: float) -> dict[st
     fields = {**vars(status), "state": status.state.value}
     del fields["stamp_ns"]
     return {**fields, "decided": decided, "data_age_s": data_age_s}
+
+
+def explanation_fields(event: Transition, explanation: Explanation) -> dict[str, Any]:
+    return {"id": event.id, "kind": event.kind.value, "stage": event.stage, **vars(explanation)}

@@ -7,35 +7,69 @@ import difflib
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
-from stageguard_ros.core.fields import to_number
+from stageguard_ros.core.fields import Fields, to_number
 from stageguard_ros.core.labels import Label, Outcome, Truth
 from stageguard_ros.core.task import Task
+from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.spreadsheet import csv_bytes, original
 from stageguard_ros.files.text import read_text
 
+LABELS_VERSION = 1
+RULE_DERIVED, MODEL_LABELLED = "rule-derived", "model-labelled"
+
 _COLUMNS = ("episode", "stage", "start", "end")
+WRITTEN_COLUMNS = (*_COLUMNS, "outcome", "source", "doubt", "version")
 _MAX_BYTES = 64 << 20
 _HEADER_WITHIN_LINES = 20
 
 
-def load_labels(path: Path, task: Task) -> dict[str, Truth]:
-    """Each labelled episode's truth, under the name or number that the file gives it."""
-    labels: dict[str, list[Label]] = defaultdict(list)
+@dataclass(frozen=True)
+class LabelRow:
+    """A label with who or what made it, and why it may be wrong."""
+
+    label: Label
+    source: str
+    doubt: str = ""
+
+    def cells(self, episode: str) -> dict[str, object]:
+        label = self.label
+        times = round(label.start_s, 3), round(label.end_s, 3)
+        notes = label.outcome.value, self.source, self.doubt, LABELS_VERSION
+        return dict(zip(WRITTEN_COLUMNS, (episode, label.stage, *times, *notes), strict=True))
+
+
+def write_labels(path: Path, episodes: Mapping[str, Sequence[LabelRow]]) -> None:
+    cells = (row.cells(episode) for episode, rows in episodes.items() for row in rows)
+    write_bytes(path, csv_bytes(WRITTEN_COLUMNS, cells))
+
+
+def load_rows(path: Path, task: Task) -> dict[str, list[LabelRow]]:
+    """Each labelled episode's rows, under the name or number that the file gives it."""
+    labels: dict[str, list[LabelRow]] = defaultdict(list)
     groups = {stage.name for stage in task.walk() if stage.stages}
     with located(path):
         for line, row in _rows(read_text(path, _MAX_BYTES)):
             with located(f"line {line}"):
+                version = row.get("version", "").replace(",", ".")
+                Fields({"version": version}, "the row", ["version"]).require_version(LABELS_VERSION)
                 if row["stage"] not in groups:
-                    labels[_episode_key(row["episode"])].append(_label(row, task))
+                    notes = row.get("source") or path.name, row.get("doubt", "")
+                    labels[_episode_key(row["episode"])].append(LabelRow(_label(row, task), *notes))
         if not labels:
             raise StageGuardError("has no rows; add one for each attempt at a stage")
-        truths = {}
-        for episode, rows in labels.items():
-            with located(f"episode {episode}"):
-                truths[episode] = Truth(task, rows)
+    return dict(labels)
+
+
+def load_labels(path: Path, task: Task) -> dict[str, Truth]:
+    truths = {}
+    for episode, rows in load_rows(path, task).items():
+        with located(f"{path}: episode {episode}"):
+            truths[episode] = Truth(task, (row.label for row in rows))
     return truths
 
 
@@ -73,7 +107,8 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for raw in reader:
-            line, cells = first + 1 + reader.line_num, [" ".join(cell.split()) for cell in raw]
+            line = first + 1 + reader.line_num
+            cells = [original(" ".join(cell.split())) for cell in raw]
             if not any(cells) or cells[0].startswith("#") or _names(cells) == header:
                 continue
             if any(cells[len(header) :]):

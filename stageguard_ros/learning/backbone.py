@@ -1,68 +1,51 @@
-"""The pretrained SmolVLM2, cut down to the first layers of each tower."""
+"""What training needs of a pretrained VLM. Each family of models has a module that supplies it."""
 
 from __future__ import annotations
 
+import importlib
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import torch
-import transformers
 from torch import Tensor, nn
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.runtime.base_model import BaseModel
 
-
-class VisionTower(nn.Module):
-    """From RGB bytes to patch features. It stays frozen, so training encodes each frame once."""
-
-    positions: Tensor
-
-    def __init__(self, vision_model: Any, image_size: int) -> None:
-        super().__init__()
-        embeddings = vision_model.embeddings
-        self.patch_embedding = embeddings.patch_embedding
-        self.layers = vision_model.encoder.layers
-        # SmolVLM spreads a small image over its whole grid of position embeddings.
-        grid, patches = embeddings.num_patches_per_side, image_size // embeddings.patch_size
-        cells = torch.arange(patches) * grid // patches
-        table = embeddings.position_embedding.weight.detach()
-        self.register_buffer("positions", table[(cells[:, None] * grid + cells).flatten()])
-
-    def forward(self, images: Tensor) -> Tensor:
-        pixels = images.float().permute(0, 3, 1, 2) / 127.5 - 1
-        hidden: Tensor = self.patch_embedding(pixels).flatten(2).transpose(1, 2) + self.positions
-        for layer in self.layers:
-            hidden = layer(hidden, None)
-        return hidden
+# By the `model_type` in config.json. Each has `load(folder, settings)`, returning a `Backbone`.
+_FAMILIES = {"smolvlm": "stageguard_ros.learning.smolvlm"}
 
 
 @dataclass(frozen=True)
 class Backbone:
-    vision: VisionTower
+    """The first layers of each tower, frozen.
+
+    `vision` maps RGB bytes [image, row, column, colour] to [image, patch, feature]. `language` is
+    a Llama-like decoder that takes embeddings, a 4-D mask and positions. `stored_as` gives the
+    checkpoint's name for each part whose matrices a slim bundle leaves out.
+    """
+
+    vision: nn.Module
     language: Any
-    vision_width: int
-    language_width: int
+    embeddings: Tensor
+    language_head: Tensor
+    language_key: str
+    embeddings_key: str
+    stored_as: Mapping[str, nn.Module]
+
+    @property
+    def width(self) -> int:
+        return self.embeddings.shape[1]
 
 
 def load_backbone(base: BaseModel, settings: TrainSettings) -> Backbone:
-    folder = base.fetch("config.json").parent
+    config = base.fetch("config.json")
+    if (family := json.loads(config.read_bytes()).get("model_type")) not in _FAMILIES:
+        raise StageGuardError(
+            f"{base.name} is a {family} model; use one of type {listing(_FAMILIES)}"
+        )
     base.fetch("model.safetensors")
-    config = transformers.AutoConfig.from_pretrained(folder)
-    if config.model_type != "smolvlm":
-        raise StageGuardError(f"{base.name} is a {config.model_type} model; use a SmolVLM2")
-    config.vision_config.num_hidden_layers = settings.vision_layers
-    config.text_config.num_hidden_layers = settings.language_layers
-    transformers.logging.set_verbosity_error()  # It would list every layer that is left out.
-    transformers.logging.disable_progress_bar()
-    model = transformers.AutoModel.from_pretrained(
-        folder, config=config, dtype=torch.float32, attn_implementation="eager"
-    )
-    model.requires_grad_(False).eval()
-    return Backbone(
-        VisionTower(model.vision_model, settings.image_size),
-        model.text_model,
-        config.vision_config.hidden_size,
-        config.text_config.hidden_size,
-    )
+    backbone: Backbone = importlib.import_module(_FAMILIES[family]).load(config.parent, settings)
+    return backbone

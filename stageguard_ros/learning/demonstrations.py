@@ -13,6 +13,7 @@ from stageguard_ros.core.inputs import InputSpec, JointSpec, is_grey
 from stageguard_ros.core.labels import Truth
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.labelling.signals import Signals
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Demonstration:
         moments = zip(self.joints, self.thumbnails, strict=True)
         return np.stack([spec.pose(joints, images) for joints, images in moments])
 
+    def signals(self, joints: Sequence[str]) -> Signals:
+        columns = dict(zip(joints, self.joints.T.astype(float), strict=True))
+        view = self.thumbnails.reshape(len(self.times_s), -1).astype(float)
+        return Signals(self.times_s, columns, view)
+
 
 def measure_inputs(
     demonstrations: Sequence[Demonstration],
@@ -43,8 +49,12 @@ def measure_inputs(
         for index, camera in enumerate(cameras)
         if not any(is_grey(d.thumbnails[:, index]) for d in demonstrations)
     ]
+    levels = np.concatenate([d.thumbnails.mean(axis=(2, 3, 4)) for d in demonstrations])
     spec = InputSpec(
-        tuple(cameras), _measure_joints(readings, joints, robot), colour_cameras=tuple(in_colour)
+        tuple(cameras),
+        _measure_joints(readings, joints, robot),
+        colour_cameras=tuple(in_colour),
+        darkest=tuple(np.percentile(levels, 1, axis=0).round(1).tolist()),
     )
     speeds = np.concatenate(
         [

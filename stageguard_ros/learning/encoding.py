@@ -1,62 +1,102 @@
-"""Reads a labelled episode, and encodes each frame once, plain and altered."""
+"""Reads labelled episodes, and encodes each frame once, plain and altered."""
 
 from __future__ import annotations
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image, ImageEnhance
+from safetensors.numpy import load_file, save
+from tqdm import tqdm
 
-from stageguard_ros.core.aligner import Aligner
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.core.inputs import thumbnails
 from stageguard_ros.core.samples import NS_PER_S, Observation, Pixels
-from stageguard_ros.learning.backbone import VisionTower
+from stageguard_ros.files.atomic import atomic_file, write_bytes
+from stageguard_ros.labelling.signals import check_usable
 from stageguard_ros.learning.demonstrations import Demonstration
 from stageguard_ros.learning.hardware import Hardware
 from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.learning.sources import Source, TrainingData
+from stageguard_ros.learning.workspace import digest, identity
+from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.runtime.preprocess import shrink
 
-_RATE_HZ = 10.0
-_STALE_S = 1.0
+_RATES_HZ = (10.0, 5.0)
+_USUAL_OVERRUN = 1.2  # A recording's length over that of its labels.
 _SMALLEST_CROP = 0.75
 _JITTER = 0.3
 
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Sampling:
+    rate_hz: float
+    views: int
+
+
+def choose_sampling(data: TrainingData, settings: TrainSettings) -> Sampling:
+    """The richest that fits `max_images`, so that more cameras need not mean a longer wait."""
+    lengths = []
+    for source in data.sources:
+        cameras = data.rig.select(source.entry.episode).cameras.values()
+        frames = min(s.count for s in source.entry.episode.streams() if s.name in cameras)
+        lengths.append((frames, _USUAL_OVERRUN * source.truth.labels[-1].end_s))
+    options = [Sampling(rate_hz, settings.views) for rate_hz in _RATES_HZ]
+    options += [Sampling(_RATES_HZ[-1], views) for views in range(settings.views - 1, 1, -1)]
+    for option in options:
+        moments = sum(min(frames, seconds * option.rate_hz) for frames, seconds in lengths)
+        if moments * option.views * len(data.rig.cameras) <= settings.max_images:
+            break
+    return option
+
+
 class Encoder:
-    """Features go to files in `folder`, so that the data need not fit in memory."""
+    """Features go to files in `folder`, so that they need not fit in memory and outlive a kill."""
 
     def __init__(
-        self, tower: VisionTower, settings: TrainSettings, hardware: Hardware, folder: Path
+        self, tower: torch.nn.Module, settings: TrainSettings, hardware: Hardware, folder: Path
     ) -> None:
         self._tower = tower.to(hardware.device)
         self._settings = settings
         self._hardware = hardware
         self._folder = folder
-        self._rng = np.random.default_rng(settings.seed)
-        self._count = 0
 
-    def encode(self, data: TrainingData, source: Source) -> Demonstration:
-        self._count += 1
-        path = self._folder / f"{self._count}.features"
-        aligner = Aligner(data.cameras, data.joints, data.robot, _RATE_HZ, _STALE_S)
+    def encode_all(self, data: TrainingData) -> list[Demonstration]:
+        """Each process encodes its share, and then all of them read everything."""
+        settings, accelerator = self._settings, self._hardware.accelerator
+        sampling = choose_sampling(data, settings)
+        recipe = settings.base_model, settings.image_size, settings.vision_layers, settings.seed
+        jobs = [
+            (
+                number,
+                source,
+                self._folder / digest(recipe, sampling, data.rig, identity(source.entry)),
+            )
+            for number, source in enumerate(data.sources)
+        ]
+        share = jobs[accelerator.process_index :: accelerator.num_processes]
+        for number, source, stem in tqdm(
+            share, desc="Encoding", unit="episode", disable=not self._hardware.is_first
+        ):
+            if not stem.with_suffix(".moments").exists():
+                self._rng = np.random.default_rng([settings.seed, number])
+                with located(f"episode {source.entry.id}"):
+                    self._encode(data.rig, source, sampling, stem)
+        accelerator.wait_for_everyone()
+        return [_load(source, stem) for _, source, stem in jobs]
+
+    def _encode(self, rig: Rig, source: Source, sampling: Sampling, stem: Path) -> None:
         times: list[float] = []
         joints, small, examples, problems = [], [], [], []
-        with path.open("wb") as stream:
-            for sample in source.entry.episode.samples(source.selection):
-                aligner.add(sample)
-                if (observation := aligner.poll()) is None:
-                    continue
-                time_s = observation.stamp_ns / NS_PER_S
-                if times and time_s <= times[-1]:
-                    raise StageGuardError(f"time jumps back after {times[-1]:.1f} s; split the bag")
+        with atomic_file(stem.with_suffix(".features")) as path, path.open("wb") as stream:
+            for observation in rig.observe(source.entry.episode, sampling.rate_hz):
                 try:
-                    views = self._views(observation)
+                    views = self._views(observation, sampling.views)
                 except StageGuardError as error:
                     problems.append(str(error))
                     continue
@@ -64,28 +104,29 @@ class Encoder:
                 stream.write(patches.tobytes())
                 if not len(times) % 50:
                     examples.append(views[0])
-                times.append(time_s)
+                times.append(observation.stamp_ns / NS_PER_S)
                 joints.append(list(observation.joints.values()))
                 small.append(thumbnails(views[0]).round().astype(np.uint8))
-        _check_coverage(source, times, problems)
-        return Demonstration(
-            source.truth,
-            np.array(times),
-            np.array(joints, np.float32),
-            np.stack(small),
-            np.memmap(path, np.float16, "r", shape=(len(times), *patches.shape)),
-            examples[len(examples) // 2],
-        )
+            check_usable(len(times), problems)
+            source.check_duration(times[-1])
+        skipped = [f"skipped {len(problems)} moments: {problems[0]}"] if problems else []
+        for warning in (*skipped, *source.entry.episode.warnings):
+            _log.warning("Episode %s: %s", source.entry.id, warning)
+        arrays = {
+            "times_s": np.array(times),
+            "joints": np.array(joints, np.float32),
+            "thumbnails": np.stack(small),
+            "example_images": examples[len(examples) // 2],
+            "shape": np.array([len(times), *patches.shape]),
+        }
+        write_bytes(stem.with_suffix(".moments"), save(arrays))
 
-    def _views(self, observation: Observation) -> Pixels:
+    def _views(self, observation: Observation, count: int) -> Pixels:
         """[view, camera, row, column, colour]. The first view is what the monitor would see."""
-        if observation.problem:
-            raise StageGuardError(observation.problem)
-        if not np.isfinite(list(observation.joints.values())).all():
-            raise StageGuardError("a joint is not a number")
+        observation.check()
         images = [frame.load() for frame in observation.frames]
         plain = [shrink(image, self._settings.image_size) for image in images]
-        altered = [[self._alter(i) for i in images] for _ in range(self._settings.views - 1)]
+        altered = [[self._alter(image) for image in images] for _ in range(count - 1)]
         return np.array([plain, *altered])
 
     def _alter(self, image: Pixels) -> Pixels:
@@ -104,15 +145,10 @@ class Encoder:
         return np.asarray(patches.reshape(*views.shape[:2], *patches.shape[1:]))
 
 
-def _check_coverage(source: Source, times: list[float], problems: list[str]) -> None:
-    if len(times) < 2 or len(problems) > len(times):
-        raise StageGuardError(problems[0] if problems else "has under two frames; leave it out")
-    last_s = source.truth.labels[-1].end_s
-    if last_s > times[-1] + _STALE_S:
-        raise StageGuardError(
-            f"a label ends at {last_s:g}, but the recording lasts {times[-1]:.1f} s; "
-            "give times in seconds from the episode's start, not in frames"
-        )
-    skipped = [f"skipped {len(problems)} moments: {problems[0]}"] if problems else []
-    for warning in (*skipped, *source.entry.episode.warnings):
-        _log.warning("Episode %s: %s", source.entry.id, warning)
+def _load(source: Source, stem: Path) -> Demonstration:
+    arrays = load_file(stem.with_suffix(".moments"))
+    with located(f"episode {source.entry.id}"):
+        source.check_duration(arrays["times_s"][-1])
+    shape = tuple(arrays.pop("shape"))
+    patches = np.memmap(stem.with_suffix(".features"), np.float16, "r", shape=shape)
+    return Demonstration(source.truth, patches=patches, **arrays)

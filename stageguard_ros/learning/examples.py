@@ -1,10 +1,11 @@
 """Training examples, made by replaying demonstrations through the monitor's own window.
 
-Ten demonstrations offer three shortcuts, and each has a counter here.
+Ten demonstrations offer four shortcuts, and each has a counter here.
 
 - The clock: replays vary in speed and hold pauses, and progress is measured in travel.
 - The joints: some examples take their joints from another moment, and the video decides.
 - The direction of time: some replays turn back, and the label follows the frame.
+- Ignoring the instruction: each example is also asked about something that the robot is not doing.
 """
 
 from __future__ import annotations
@@ -16,11 +17,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stageguard_ros.core.inputs import InputSpec
-from stageguard_ros.core.labels import Outcome
 from stageguard_ros.core.lpu import LpuWindow
 from stageguard_ros.core.samples import Floats
+from stageguard_ros.core.task import Task
+from stageguard_ros.learning.captions import Caption, Captions
 from stageguard_ros.learning.demonstrations import Demonstration
 from stageguard_ros.learning.model import QUESTIONS
+from stageguard_ros.learning.strangers import strangers
+from stageguard_ros.learning.targets import frame_targets
 
 _REPLAYS = 8
 _STEP_S = 0.2
@@ -32,31 +36,31 @@ _NEAR_S = 1.5  # Examples this close to a transition are drawn more often.
 _NEAR_WEIGHT = 3.0
 _AMBIGUOUS_S = 0.8  # This close to a transition, the video alone cannot settle the label.
 _UNASKED_WEIGHT = 0.3
-_GRACE_S = 1.5  # A released stage must go on holding while the monitor confirms the release.
+_STRANGERS = 2  # In each batch.
+_CAPTIONED = 0.125  # The share of a batch that also learns words.
+_CAPTION_NEAR_S = 0.15
+
+NO_WORD = -100
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`patches` is [window, slot, camera, patch, feature]; targets are [window, question]."""
+    """`patches` is [window, slot, camera, patch, feature]; targets are [window, question].
 
+    `asks` numbers the `instructions`. The first windows have a caption for their first question:
+    `words` in the student's vocabulary, which are `tokens` in the base model's.
+    """
+
+    instructions: list[str]
+    words: NDArray[np.int64]
+    tokens: NDArray[np.int64]
+    asks: Floats
     patches: NDArray[np.float16]
     joints: Floats
-    asks: Floats
     done: Floats
     done_weight: Floats
     progress: Floats
     progress_weight: Floats
-
-
-@dataclass(frozen=True)
-class _Targets:
-    """For each frame of a demonstration and each stage. Unknown progress is NaN."""
-
-    done: Floats
-    progress: Floats
-    to_transition_s: Floats
-    released: NDArray[np.bool_]
-    position: list[int]
 
 
 @dataclass(frozen=True)
@@ -69,31 +73,70 @@ class _Example:
 
 class Examples:
     def __init__(
-        self, demonstrations: Sequence[Demonstration], spec: InputSpec, rng: np.random.Generator
+        self,
+        demonstrations: Sequence[Demonstration],
+        spec: InputSpec,
+        captions: Captions,
+        seed: int,
     ) -> None:
         self._demonstrations = demonstrations
         self._spec = spec
-        self._rng = rng
-        self._task = demonstrations[0].truth.task
+        self._vocabulary = np.array(captions.vocabulary, np.int64)
+        self._rng = np.random.default_rng(seed)
+        tasks = dict.fromkeys(demonstration.truth.task for demonstration in demonstrations)
+        self._instructions = list(dict.fromkeys(s.instruction for t in tasks for s in t.leaves))
+        self._strangers = strangers(self._instructions)
+        self._questions = min(QUESTIONS, max(len(task.leaves) for task in tasks)) + 1
         poses = [demonstration.poses(spec) for demonstration in demonstrations]
-        self._targets = [_targets(d, p) for d, p in zip(demonstrations, poses, strict=True)]
-        self._examples = [
-            example
+        self._targets = [frame_targets(d, p) for d, p in zip(demonstrations, poses, strict=True)]
+        replays = [
+            [e for n in range(_REPLAYS) for e in self._replay(index, pose, n < _REWINDS * _REPLAYS)]
             for index, pose in enumerate(poses)
-            for replay in range(_REPLAYS)
-            for example in self._replay(index, pose, rewinds=replay < _REWINDS * _REPLAYS)
         ]
+        self._examples = [example for its in replays for example in its]
         near = [
             self._targets[e.demonstration].to_transition_s[e.frames[-1]].min() < _NEAR_S
             for e in self._examples
         ]
         weights = np.where(near, _NEAR_WEIGHT, 1.0)
         self._chances = weights / weights.sum()
+        shown = [(c, self._showing(c, replays[c.demonstration])) for c in captions.items]
+        self._captioned = [(caption, examples) for caption, examples in shown if examples]
 
-    def batch(self, size: int) -> Batch:
-        picks = self._rng.choice(len(self._examples), size=(size, 2), p=self._chances)
-        rows = [self._row(self._examples[own], self._examples[other]) for own, other in picks]
-        return Batch(*(np.stack(column) for column in zip(*rows, strict=True)))
+    def batch(self, size: int, rng: np.random.Generator) -> Batch:
+        self._rng = rng
+        count = max(1, round(_CAPTIONED * size)) if self._captioned else 0
+        captioned = [
+            self._captioned[i] for i in rng.integers(len(self._captioned) or 1, size=count)
+        ]
+        decoys = [self._strangers[i] for i in rng.integers(len(self._strangers), size=_STRANGERS)]
+        picks = rng.choice(len(self._examples), size=(size - count, 2), p=self._chances)
+        rows = [
+            self._row(its[rng.integers(len(its))], None, decoys, c.stage) for c, its in captioned
+        ]
+        rows += [
+            self._row(self._examples[own], self._examples[other], decoys) for own, other in picks
+        ]
+
+        instructions = list(dict.fromkeys(text for asked, _ in rows for text in asked))
+        asks = np.array(
+            [[instructions.index(text) for text in asked] for asked, _ in rows], np.float32
+        )
+        words = np.full((count, max((len(c.words) for c, _ in captioned), default=0)), NO_WORD)
+        for row, (caption, _) in zip(words, captioned, strict=True):
+            row[: len(caption.words)] = caption.words
+        columns = (np.stack(column) for column in zip(*(row for _, row in rows), strict=True))
+        return Batch(instructions, words, self._vocabulary[words.clip(0)], asks, *columns)
+
+    def _showing(self, caption: Caption, examples: Sequence[_Example]) -> list[_Example]:
+        """The examples at a caption's moment, and on its side of any transition."""
+        demonstration = self._demonstrations[caption.demonstration]
+        truth, done = demonstration.truth, self._targets[caption.demonstration].done
+        alike = done[:, truth.task.index(caption.stage)] == truth.is_done(
+            caption.stage, caption.time_s
+        )
+        fits = alike & (np.abs(demonstration.times_s - caption.time_s) <= _CAPTION_NEAR_S)
+        return [example for example in examples if fits[example.frames[-1]] and not example.rewound]
 
     def _replay(self, index: int, poses: Floats, rewinds: bool) -> Iterator[_Example]:
         demonstration, rng = self._demonstrations[index], self._rng
@@ -112,64 +155,43 @@ class Examples:
                 view = window.push(clock_s, poses[frame], demonstration.joints[frame], frame)
                 yield _Example(index, view.frames, view.joints, rewound=step >= turn)
 
-    def _row(self, example: _Example, other: _Example) -> tuple[np.ndarray, ...]:
+    def _row(
+        self, example: _Example, other: _Example | None, decoys: Sequence[str], first: str = ""
+    ) -> tuple[list[str], tuple[np.ndarray, ...]]:
+        """The instructions asked, with the stage `first` in front, and the example's arrays."""
         rng, frame = self._rng, example.frames[-1]
-        patches = self._demonstrations[example.demonstration].patches
-        targets = self._targets[example.demonstration]
+        demonstration = self._demonstrations[example.demonstration]
+        task, targets = demonstration.truth.task, self._targets[example.demonstration]
         foreign = bool(self._spec.joints) and rng.random() < _FOREIGN_JOINTS
-        joints = (other if foreign else example).joints
+        joints = (other if other and foreign else example).joints
         joints = joints + rng.normal(0, _JOINT_NOISE, joints.shape).astype(np.float32)
 
-        asks, weight = self._choose_questions(targets.position[frame])
+        asks, weight = self._choose_questions(task, targets.position[frame], first)
         weight = weight * ~targets.released[frame, asks]
-        if foreign or example.rewound:
+        if (other and foreign) or example.rewound:
             weight = weight * (targets.to_transition_s[frame, asks] > _AMBIGUOUS_S)
-        progress = targets.progress[frame, asks]
-        views = rng.integers(patches.shape[1], size=len(example.frames))
-        numbers = (
-            joints,
-            asks,
-            targets.done[frame, asks],
-            weight,
-            np.nan_to_num(progress),
-            weight * np.isfinite(progress),
-        )
-        return patches[list(example.frames), views], *(n.astype(np.float32) for n in numbers)
+        done, progress = targets.done[frame, asks], targets.progress[frame, asks]
 
-    def _choose_questions(self, position: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        own = [stage.instruction for stage in task.leaves]
+        others = [*decoys, *(text for text in self._instructions if text not in own)]
+        extra = [others[i] for i in rng.integers(len(others), size=self._questions - len(asks))]
+        done, progress = (np.pad(each, (0, len(extra))) for each in (done, progress))
+        weight = np.pad(weight, (0, len(extra)), constant_values=_UNASKED_WEIGHT)
+        numbers = joints, done, weight, np.nan_to_num(progress), weight * np.isfinite(progress)
+        views = rng.integers(demonstration.patches.shape[1], size=len(example.frames))
+        patches = demonstration.patches[list(example.frames), views]
+        return [own[i] for i in asks] + extra, (patches, *(n.astype(np.float32) for n in numbers))
+
+    def _choose_questions(
+        self, task: Task, position: int, first: str
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Stages that the tracker asks about here or would if it lagged, then others at random."""
-        count = len(self._task.leaves)
-        asked = np.zeros(count, bool)
-        asked[[*self._task.holding(position), *range(max(0, position - 2), position)]] = True
+        asked = np.zeros(len(task.leaves), bool)
+        asked[[*task.holding(position), *range(max(0, position - 2), position)]] = True
         asked[position : position + 1] = True
-        order = self._rng.random(count) - 0.5 * asked
+        order = self._rng.random(len(asked)) - 0.5 * asked
         order[position : position + 1] = -1
+        if first:
+            order[task.index(first)] = -2
         asks = np.argsort(order)[:QUESTIONS]
         return asks, np.where(asked[asks], 1.0, _UNASKED_WEIGHT)
-
-
-def _targets(demonstration: Demonstration, poses: Floats) -> _Targets:
-    truth, times = demonstration.truth, demonstration.times_s
-    steps = np.linalg.norm(np.diff(poses, axis=0, prepend=poses[:1]), axis=1)
-    travel = np.cumsum(steps + 1e-4)
-    shape = (len(times), len(truth.task.leaves))
-    done, progress, to_transition_s = (np.zeros(shape, np.float32) for _ in range(3))
-    for column, stage in enumerate(truth.task.leaves):
-        changes = [c.time_s for c in truth.transitions if c.stage == stage.name]
-        to_transition_s[:, column] = np.abs(times[:, None] - changes).min(axis=1, initial=np.inf)
-        for row, time_s in enumerate(times):
-            done[row, column] = progress[row, column] = truth.is_done(stage.name, time_s)
-            attempt = truth.attempt(stage.name, time_s)
-            if attempt and attempt.outcome is Outcome.FAILED:
-                progress[row, column] = np.nan
-            elif attempt:
-                start, end = np.interp([attempt.start_s, attempt.end_s], times, travel)
-                progress[row, column] = (travel[row] - start) / max(end - start, 1e-6)
-    positions = [truth.position(time_s) for time_s in times]
-    released = np.zeros(shape, bool)
-    for row, time_s in enumerate(times):
-        # Nothing shows that an object was once picked, so to teach it would teach the scenery.
-        position = min(positions[row], truth.position(time_s - _GRACE_S))
-        released[row, : min(position, shape[1] - 1)] = True
-        released[row, list(truth.task.holding(position))] = False
-    return _Targets(done, progress, to_transition_s, released, positions)

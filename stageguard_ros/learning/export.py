@@ -15,14 +15,22 @@ from stageguard_ros.core.lpu import LpuWindow, WindowView
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.learning import graphs
-from stageguard_ros.learning.backbone import VisionTower
+from stageguard_ros.learning.backbone import Backbone
 from stageguard_ros.learning.demonstrations import Demonstration
+from stageguard_ros.learning.familiarity import measure_familiarity
 from stageguard_ros.learning.graphs import DecisionGraph, VisionGraph
 from stageguard_ros.learning.model import StudentModel
-from stageguard_ros.runtime.assembly import checksums, write_base_files
+from stageguard_ros.runtime.assembly import Ingredient, Recipe, checksums, write_base_files
 from stageguard_ros.runtime.backends.base import Tensors
-from stageguard_ros.runtime.manifest import ADAPTER, RECIPE, REFERENCE, Manifest
-from stageguard_ros.runtime.prompts import Prompt
+from stageguard_ros.runtime.manifest import (
+    ADAPTER,
+    EXPLAINER,
+    FAMILIARITY,
+    RECIPE,
+    REFERENCE,
+    Manifest,
+)
+from stageguard_ros.runtime.prompts import PromptWriter
 from stageguard_ros.runtime.student import decision_inputs
 
 _REFERENCE_IMAGES = 2
@@ -32,37 +40,44 @@ _REFERENCE_WINDOWS = 6
 def write_bundle(
     folder: Path,
     manifest: Manifest,
-    tower: VisionTower,
+    backbone: Backbone,
     model: StudentModel,
     demonstrations: Sequence[Demonstration],
-    prompt: Prompt,
+    writer: PromptWriter,
 ) -> None:
     """Fill the empty `folder`. This merges the adapter into `model`, which cannot train after."""
-    vision, decision = VisionGraph(tower.cpu(), model.pooler), DecisionGraph(model.decider)
     images = [{"images": d.example_images} for d in demonstrations[:_REFERENCE_IMAGES]]
     views = _views(demonstrations[0], manifest, model)
+    instructions = [stage.instruction for stage in demonstrations[0].truth.task.leaves]
+    prompt = writer.pack(instructions, manifest.questions)[0]
     parts: dict[str, tuple[graphs.Graph, Sequence[Tensors]]] = {
-        "vision": (vision, images),
-        "decision": (decision, [decision_inputs(view, prompt) for view in views]),
+        "vision": (VisionGraph(backbone.vision.cpu(), model.pooler), images),
+        "decision": (DecisionGraph(model.decider), [decision_inputs(v, prompt) for v in views]),
     }
+    if wording := manifest.wording:
+        case = decision_inputs(views[0], writer.write(instructions[:1], wording.text_tokens))
+        case["words"] = writer.embed(np.resize(wording.vocabulary[1:], wording.length - 1))
+        parts[EXPLAINER] = DecisionGraph(model.decider, explains=True), [case]
     # The reference comes from the model as trained, so it also checks the merge and the export.
     reference: dict[str, np.ndarray] = {}
     for name, (graph, cases) in parts.items():
-        reference |= {f"{name}/in/{key}": np.stack([c[key] for c in cases]) for key in cases[0]}
-        reference[f"{name}/out/{graph.output}"] = np.stack([graphs.run(graph, c) for c in cases])
+        for side, rows in (("in", cases), ("out", [graphs.run(graph, case) for case in cases])):
+            reference |= {f"{name}/{side}/{k}": np.stack([r[k] for r in rows]) for k in rows[0]}
     (folder / REFERENCE).write_bytes(save(reference))
-    (folder / ADAPTER).write_bytes(save(_merge_adapter(model)))
+    (folder / ADAPTER).write_bytes(save(_merge_adapter(model, backbone.language_key)))
+    (folder / FAMILIARITY).write_bytes(measure_familiarity(demonstrations).to_bytes())
 
-    base = _base_matrices(tower, model)
-    recipe = {
-        name: graphs.export(graph, cases[0], base, folder, manifest.graphs[name])
-        for name, (graph, cases) in parts.items()
-    }
+    base = _base_matrices(backbone)
+    layouts: dict[str, dict[Ingredient, int]] = {}
+    for name, (graph, cases) in parts.items():
+        files = manifest.graphs[name]
+        layout = layouts.setdefault(files.weights, {})
+        graphs.export(graph, cases[0], base, folder / files.onnx, files.weights, layout)
+    recipe = Recipe(backbone.embeddings_key, {name: [*its] for name, its in layouts.items()})
     digest = write_base_files(folder, manifest, recipe)
-    listed = {name: [asdict(item) for item in items] for name, items in recipe.items()}
-    write_json(folder / RECIPE, {"base_digest": digest, "graphs": listed})
-    files = (*manifest.own_files, *manifest.base_files)
-    replace(manifest, checksums=checksums(folder, files)).write(folder)
+    write_json(folder / RECIPE, {"base_digest": digest, **asdict(recipe)})
+    names = (*manifest.own_files, *manifest.base_files)
+    replace(manifest, checksums=checksums(folder, names)).write(folder)
 
 
 def _views(
@@ -81,12 +96,12 @@ def _views(
     return [views[int(np.abs(times - moment).argmin())] for moment in moments]
 
 
-def _merge_adapter(model: StudentModel) -> dict[str, np.ndarray]:
+def _merge_adapter(model: StudentModel, prefix: str) -> dict[str, np.ndarray]:
     """Fold each LoRA pair into its layer, and return the pairs under the base model's keys."""
     language, adapter = model.decider.language, {}
     for name, layer in list(language.named_modules()):
         if isinstance(layer, LoraLayer):
-            key = f"model.text_model.{name}.weight"
+            key = f"{prefix}.{name}.weight"
             adapter[f"{key}.lora_A"] = layer.lora_A["default"].weight.detach().numpy()
             adapter[f"{key}.lora_B"] = layer.lora_B["default"].weight.detach().numpy()
             layer.merge()
@@ -94,15 +109,10 @@ def _merge_adapter(model: StudentModel) -> dict[str, np.ndarray]:
     return adapter
 
 
-def _base_matrices(tower: VisionTower, model: StudentModel) -> dict[str, np.ndarray]:
-    modules = {
-        "model.vision_model.embeddings.patch_embedding": tower.patch_embedding,
-        "model.vision_model.encoder.layers": tower.layers,
-        "model.text_model.layers": model.decider.language.layers,
-    }
+def _base_matrices(backbone: Backbone) -> dict[str, np.ndarray]:
     return {
         f"{prefix}.{name}": weight.detach().numpy()
-        for prefix, module in modules.items()
+        for prefix, module in backbone.stored_as.items()
         for name, weight in module.named_parameters()
         if weight.ndim > 1
     }

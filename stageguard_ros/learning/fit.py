@@ -2,87 +2,106 @@
 
 from __future__ import annotations
 
+import logging
 import math
-from collections.abc import Sequence
-from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, l1_loss
 from tqdm import trange
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.inputs import InputSpec
-from stageguard_ros.learning.backbone import Backbone
-from stageguard_ros.learning.demonstrations import Demonstration
-from stageguard_ros.learning.examples import Batch, Examples
+from stageguard_ros.learning.checkpoint import Checkpoint
+from stageguard_ros.learning.examples import NO_WORD, Batch, Examples
 from stageguard_ros.learning.hardware import Hardware
-from stageguard_ros.learning.model import Decider, FramePooler, StudentModel
+from stageguard_ros.learning.model import StudentModel
 from stageguard_ros.learning.settings import TrainSettings
-from stageguard_ros.runtime.prompts import Prompt
+from stageguard_ros.runtime.prompts import PromptWriter
 
 _WARM_UP = 0.05
 _SMOOTHING = 0.02  # A student that is never quite sure keeps its thresholds meaningful.
+_CAPTION_WEIGHT = 0.3
+_CHECKPOINT_STEPS = 25
+
+_log = logging.getLogger(__name__)
 
 
 def fit(
-    backbone: Backbone,
-    demonstrations: Sequence[Demonstration],
-    spec: InputSpec,
-    prompt: Prompt,
+    model: StudentModel,
+    examples: Examples,
+    writer: PromptWriter,
     settings: TrainSettings,
     hardware: Hardware,
-) -> StudentModel:
-    """Train on `demonstrations`. `prompt` holds each stage's instruction, in the task's order."""
-    torch.manual_seed(settings.seed)
-    examples = Examples(demonstrations, spec, np.random.default_rng(settings.seed))
-    model = StudentModel(
-        FramePooler(*_feature_statistics(demonstrations), backbone.language_width),
-        Decider(backbone.language, spec, backbone.language_width, settings.lora_rank),
-    ).to(hardware.device)
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    path: Path,
+) -> None:
+    """Train `model`, from the checkpoint at `path` if there is one. It ends up on the CPU."""
+    accelerator = hardware.accelerator
+    trained = [each for each in model.to(hardware.device).parameters() if each.requires_grad]
     optimiser = torch.optim.AdamW(trained, settings.learning_rate, weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda s: _rate(s / settings.steps))
-    text = [
-        torch.from_numpy(array).to(hardware.device)
-        for array in (prompt.text, prompt.text_owner, prompt.text_position)
-    ]
+    checkpoint = Checkpoint(path, trained, optimiser)
+    if first := checkpoint.restore():
+        _log.info("Resuming at step %d of %d", first, settings.steps)
+    wrapped, stepper = accelerator.prepare(model.train(), optimiser)
+    accelerator.wait_for_everyone()
 
-    model.train()
-    steps = trange(settings.steps, desc="Training", unit="step", mininterval=1)
-    average = math.log(2)
-    for _ in steps:
+    steps = trange(
+        first,
+        settings.steps,
+        initial=first,
+        total=settings.steps,
+        desc="Training",
+        unit="step",
+        mininterval=1,
+        disable=not hardware.is_first,
+    )
+    average = 0.0
+    for step in steps:
+        # Each step has its own seed, so that a resumed training is the uninterrupted one.
+        rng = np.random.default_rng([settings.seed, step, accelerator.process_index])
+        torch.manual_seed(int(rng.integers(2**31)))
         with hardware.autocast():
-            loss = _loss(model, examples.batch(settings.batch_size), text, hardware.device)
+            loss = _loss(wrapped, examples.batch(settings.batch_size, rng), writer, hardware.device)
         if not torch.isfinite(loss):
             raise StageGuardError("training diverged; lower the learning rate")
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(trained, 1.0)
-        optimiser.step()
-        schedule.step()
-        average += 0.02 * (loss.item() - average)
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * _rate(step / settings.steps)
+        stepper.zero_grad()
+        accelerator.backward(loss)
+        accelerator.clip_grad_norm_(trained, 1.0)
+        stepper.step()
+        average += max(0.02, 1 / (step - first + 1)) * (loss.item() - average)
         steps.set_postfix(loss=f"{average:.3f}", refresh=False)
-    return model.cpu().eval()
+        if hardware.is_first and (step + 1) % _CHECKPOINT_STEPS == 0:
+            checkpoint.save(step + 1)
+    accelerator.wait_for_everyone()
+    accelerator.free_memory()
+    accelerator.end_training()
+    model.cpu().eval()
 
 
 def _rate(share: float) -> float:
     return min(1.0, 0.05 + share / _WARM_UP) * 0.5 * (1 + math.cos(math.pi * share))
 
 
-def _feature_statistics(demonstrations: Sequence[Demonstration]) -> tuple[Tensor, Tensor]:
-    some = np.concatenate([d.patches[:: max(1, len(d.patches) // 8), 0] for d in demonstrations])
-    features = torch.from_numpy(some).float().flatten(0, -2)
-    return features.mean(dim=0), features.std(dim=0) + 1e-3
+def _loss(
+    model: torch.nn.Module, batch: Batch, writer: PromptWriter, device: torch.device
+) -> Tensor:
+    def put(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device)
 
-
-def _loss(model: StudentModel, batch: Batch, text: list[Tensor], device: torch.device) -> Tensor:
-    patches, joints, asks, done, done_weight, progress, progress_weight = (
-        torch.from_numpy(getattr(batch, item.name)).to(device) for item in fields(batch)
+    prompt = writer.write(batch.instructions)
+    text = map(put, (prompt.text, prompt.text_owner, prompt.text_position))
+    words = put(writer.embed(batch.tokens[:, :-1])) if len(batch.words) else None
+    logits, word_logits = model(
+        put(batch.patches).float(), put(batch.joints), *text, put(batch.asks), words
     )
-    logits = model.decider(model.pooler(patches.float()), joints, *text, asks).float()
-    target = done * (1 - 2 * _SMOOTHING) + _SMOOTHING
-    done_loss = binary_cross_entropy_with_logits(logits[..., 0], target, weight=done_weight)
-    progress_loss = l1_loss(logits[..., 1].sigmoid(), progress, reduction="none")
-    return done_loss + (progress_loss * progress_weight).mean()
+    done, progress = logits.float().unbind(dim=-1)
+    target = put(batch.done) * (1 - 2 * _SMOOTHING) + _SMOOTHING
+    loss = binary_cross_entropy_with_logits(done, target, weight=put(batch.done_weight))
+    errors = l1_loss(progress.sigmoid(), put(batch.progress), reduction="none")
+    loss = loss + (errors * put(batch.progress_weight)).mean()
+    if words is None:
+        return loss
+    wording = cross_entropy(word_logits.float().mT, put(batch.words), ignore_index=NO_WORD)
+    return loss + _CAPTION_WEIGHT * wording

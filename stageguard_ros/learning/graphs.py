@@ -13,34 +13,33 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from stageguard_ros.learning.backbone import VisionTower
 from stageguard_ros.learning.model import QUESTIONS, Decider, FramePooler
 from stageguard_ros.runtime.assembly import Ingredient
 from stageguard_ros.runtime.backends.base import Tensors
-from stageguard_ros.runtime.manifest import GraphFiles
 
 _OPSET = 18  # The newest that TensorRT 10.3 parses without the fused attention operators.
 
 
 class VisionGraph(nn.Module):
-    output = "tokens"
+    outputs = ("tokens", "scene")
 
-    def __init__(self, tower: VisionTower, pooler: FramePooler) -> None:
+    def __init__(self, tower: nn.Module, pooler: FramePooler) -> None:
         super().__init__()
         self.tower = tower
         self.pooler = pooler
 
-    def forward(self, images: Tensor) -> Tensor:
-        tokens: Tensor = self.pooler(self.tower(images))
-        return tokens
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        patches = self.tower(images)
+        return self.pooler(patches), patches.mean(dim=1)
 
 
 class DecisionGraph(nn.Module):
-    output = "answers"
+    """With `words` among its inputs it is the explainer, and gives the logits of each next word."""
 
-    def __init__(self, decider: Decider) -> None:
+    def __init__(self, decider: Decider, explains: bool = False) -> None:
         super().__init__()
         self.decider = decider
+        self.outputs = ("logits",) if explains else ("answers",)
 
     def forward(
         self,
@@ -49,55 +48,65 @@ class DecisionGraph(nn.Module):
         text_owner: Tensor,
         text_position: Tensor,
         joints: Tensor | None = None,
-    ) -> Tensor:
-        asks = torch.arange(QUESTIONS, dtype=torch.float32)[None]
-        joints = None if joints is None else joints[None]
-        logits: Tensor = self.decider(frames[None], joints, text, text_owner, text_position, asks)
-        return logits[0].sigmoid()
+        words: Tensor | None = None,
+    ) -> tuple[Tensor, ...]:
+        asks = torch.arange(QUESTIONS if words is None else 1, dtype=torch.float32)[None]
+        joints, words = (None if each is None else each[None] for each in (joints, words))
+        logits, word_logits = self.decider(
+            frames[None], joints, text, text_owner, text_position, asks, words
+        )
+        return (logits[0].sigmoid() if words is None else word_logits[0],)
 
 
 Graph = VisionGraph | DecisionGraph
 
 
-def run(graph: Graph, inputs: Tensors) -> np.ndarray:
+def _tensors(inputs: Tensors) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in inputs.items()}
+
+
+def run(graph: Graph, inputs: Tensors) -> Tensors:
     with torch.no_grad():
-        return np.asarray(graph(*map(torch.tensor, inputs.values())).numpy())
+        return {n: t.numpy() for n, t in zip(graph.outputs, graph(**_tensors(inputs)), strict=True)}
 
 
 def export(
-    graph: Graph, example: Tensors, base: Mapping[str, np.ndarray], folder: Path, files: GraphFiles
-) -> list[Ingredient]:
-    """Write the graph without the matrices found in `base`. Returns the recipe for those."""
+    graph: Graph,
+    example: Tensors,
+    base: Mapping[str, np.ndarray],
+    path: Path,
+    weights: str,
+    layout: dict[Ingredient, int],
+) -> None:
+    """Write the graph without the matrices found in `base`, which the file `weights` will hold.
+
+    `layout` gives each one's offset in that file, and gains those that it lacks.
+    """
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             graph.eval(),
-            tuple(map(torch.tensor, example.values())),
+            kwargs=_tensors(example),
             input_names=list(example),
-            output_names=[graph.output],
+            output_names=list(graph.outputs),
             opset_version=_OPSET,
             dynamo=True,
             verbose=False,
         )
     assert program is not None
     model = program.model_proto
-    recipe, offset = [], 0
     for tensor in model.graph.initializer:
         # The exporter renames and transposes weights, so they are recognised by value.
         values = numpy_helper.to_array(tensor)
         if ingredient := _recognise(values, base):
-            onnx.external_data_helper.set_external_data(
-                tensor, files.weights, offset, values.nbytes
-            )
+            offset = layout.setdefault(ingredient, sum(base[each.key].nbytes for each in layout))
+            onnx.external_data_helper.set_external_data(tensor, weights, offset, values.nbytes)
             tensor.ClearField("raw_data")
-            recipe.append(ingredient)
-            offset += values.nbytes
     # Stack traces would put the trainer's paths into every bundle.
     for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
         part.ClearField("metadata_props")
-    (folder / files.onnx).write_bytes(model.SerializeToString())
-    return recipe
+    path.write_bytes(model.SerializeToString())
 
 
 def _recognise(values: np.ndarray, base: Mapping[str, np.ndarray]) -> Ingredient | None:

@@ -1,28 +1,42 @@
-"""Where training runs, and in which number format."""
+"""Where training runs, in how many processes, and in which number format."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import torch
+from accelerate import Accelerator, InitProcessGroupKwargs
 
 from stageguard_ros.core.errors import StageGuardError
+
+_PATIENCE = timedelta(hours=6)  # The other processes wait while the first prepares the texts.
 
 
 @dataclass(frozen=True)
 class Hardware:
-    device: torch.device
+    accelerator: Accelerator
     bfloat16: bool
 
     @classmethod
     def choose(cls, name: str) -> Hardware:
         if name == "cuda" and not torch.cuda.is_available():
             raise StageGuardError("PyTorch finds no CUDA GPU; install a CUDA build or use the cpu")
-        if name != "cpu" and torch.cuda.is_available():
-            return cls(torch.device("cuda"), torch.cuda.get_device_capability()[0] >= 8)
+        cuda = name != "cpu" and torch.cuda.is_available()
+        group = InitProcessGroupKwargs(timeout=_PATIENCE)
+        accelerator = Accelerator(cpu=not cuda, kwargs_handlers=[group])
+        if cuda:
+            return cls(accelerator, torch.cuda.get_device_capability()[0] >= 8)
         # Emulated bfloat16 is slower than float32, so it is used only where the CPU has it.
-        native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
-        return cls(torch.device("cpu"), bool(native))
+        return cls(accelerator, getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.accelerator.device)
+
+    @property
+    def is_first(self) -> bool:
+        return bool(self.accelerator.is_main_process)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
+import numpy as np
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor, nn
 
 from stageguard_ros.core.inputs import InputSpec
+from stageguard_ros.learning.backbone import Backbone
+from stageguard_ros.learning.demonstrations import Demonstration
+from stageguard_ros.learning.settings import TrainSettings
 
 MAX_TEXT_TOKENS = 48
 QUESTIONS = 4
@@ -17,6 +21,7 @@ FRAME_TOKENS = 2
 _POOL_WIDTH = 96
 _JOINT_WIDTH = 128
 _ANSWER_POSITION = 2 * MAX_TEXT_TOKENS
+_HEAD_SCALE = 0.25  # The pretrained head expects the last layer, so it starts out unsure.
 _MASKED = -1e4  # Finite in fp16, and still zero after a softmax.
 
 
@@ -54,15 +59,19 @@ class Decider(nn.Module):
     """One pass of the language model answers several questions about each window.
 
     An answer token sees its window and its own instruction. Instructions see only themselves, so
-    a whole batch is laid out as one sequence that shares a single copy of the text.
+    a whole batch is laid out as one sequence that shares a single copy of the text. The words of an
+    explanation come last and see the answer, which does not see them.
     """
 
-    def __init__(self, language: Any, spec: InputSpec, width: int, lora_rank: int) -> None:
+    def __init__(
+        self, backbone: Backbone, spec: InputSpec, vocabulary: Sequence[int], lora_rank: int
+    ) -> None:
         super().__init__()
+        width = backbone.width
         projections = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
         # Alpha equals the rank, so that the merged weight is W + BA with no factor.
         lora = LoraConfig(r=lora_rank, lora_alpha=lora_rank, target_modules=projections)
-        self.language = inject_adapter_in_model(lora, language)
+        self.language = inject_adapter_in_model(lora, backbone.language)
         self.slots = nn.Parameter(
             0.1 * torch.randn(spec.frame_slots, len(spec.cameras), FRAME_TOKENS, width)
         )
@@ -78,6 +87,9 @@ class Decider(nn.Module):
         )
         self.heads = nn.Linear(width, 2)
         nn.init.zeros_(self.heads.weight)
+        if vocabulary:
+            self.opening = nn.Parameter(0.1 * torch.randn(width))
+            self.word_head = nn.Parameter(_HEAD_SCALE * backbone.language_head[list(vocabulary)])
 
     def forward(
         self,
@@ -87,45 +99,75 @@ class Decider(nn.Module):
         text_owner: Tensor,
         text_position: Tensor,
         asks: Tensor,
-    ) -> Tensor:
-        """Logits of done and progress, for the instructions that `asks` numbers for each window."""
+        words: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor | None]:
+        """Logits of done and progress, for the instructions that `asks` numbers for each window.
+
+        `words` holds embeddings of what has been said so far about the first question of the first
+        windows. With it come the logits of the first word and of the one after each.
+        """
         batch, questions = asks.shape
         seen = (frames + self.slots).flatten(1, 3)
         if self.joint_token is not None:
             seen = torch.cat([seen, self.joint_token(joints)[:, None]], dim=1)
         windows = torch.cat([seen, self.answer.expand(batch, questions, -1)], dim=1)
-        sequence = torch.cat([text, windows.flatten(0, 1)])
-        mask, positions = _layout(text_owner, text_position, asks, seen.shape[1])
-        hidden = self.language(
-            inputs_embeds=sequence[None],
-            attention_mask=mask[None, None],
-            position_ids=positions[None],
-            use_cache=False,
-        ).last_hidden_state[0, len(text) :]
-        logits: Tensor = self.heads(hidden.reshape(batch, -1, hidden.shape[-1])[:, -questions:])
-        return logits
+        parts = [text, windows.flatten(0, 1)]
+        places = [
+            (torch.full_like(text_owner, -1), text_owner, text_position + _ANSWER_POSITION),
+            _window_places(asks, seen.shape[1]),
+        ]
+        if words is not None:
+            words = torch.cat([self.opening.expand(len(words), 1, -1), words], dim=1)
+            parts.append(words.flatten(0, 1))
+            places.append(_word_places(asks[: len(words), 0], words.shape[1]))
+        window, owner, positions = (torch.cat(each) for each in zip(*places, strict=True))
+        hidden = (
+            self.language(
+                inputs_embeds=torch.cat(parts)[None],
+                attention_mask=_mask(window, owner, positions)[None, None],
+                position_ids=positions[None],
+                use_cache=False,
+            )
+            .last_hidden_state[0]
+            .split([len(part) for part in parts])
+        )
+        logits = self.heads(hidden[1].reshape(windows.shape)[:, -questions:])
+        return logits, None if words is None else hidden[2].reshape(words.shape) @ self.word_head.T
 
 
-def _layout(
-    text_owner: Tensor, text_position: Tensor, asks: Tensor, seen: int
-) -> tuple[Tensor, Tensor]:
-    """The attention mask and positions of the text followed by each window and its answers."""
-    batch, questions = asks.shape
-    steps = torch.arange(seen + questions, device=asks.device, dtype=torch.float32)
-    index = torch.arange(batch, device=asks.device, dtype=torch.float32)
-    window = torch.cat([torch.full_like(text_owner, -1), index.repeat_interleave(len(steps))])
-    observed = -2.0  # The owner of frame and joint tokens, which belong to no question.
-    owners = torch.cat([asks.new_full((batch, seen), observed), asks], dim=1)
-    owner = torch.cat([text_owner, owners.flatten()])
-    window_positions = torch.where(steps < seen, steps, _ANSWER_POSITION)
-    positions = torch.cat([text_position + _ANSWER_POSITION, window_positions.repeat(batch)])
+# For each token: its window (-1 for text), the instruction that owns it, and its position.
+_Places = tuple[Tensor, Tensor, Tensor]
+_OBSERVED = -2.0  # The owner of frame and joint tokens, which belong to no question.
 
+
+def _count(size: int, like: Tensor) -> Tensor:
+    return torch.arange(size, device=like.device, dtype=torch.float32)
+
+
+def _window_places(asks: Tensor, seen: int) -> _Places:
+    batch, steps = len(asks), _count(seen + asks.shape[1], asks)
+    owners = torch.cat([asks.new_full((batch, seen), _OBSERVED), asks], dim=1)
+    positions = torch.where(steps < seen, steps, _ANSWER_POSITION)
+    return (
+        _count(batch, asks).repeat_interleave(len(steps)),
+        owners.flatten(),
+        positions.repeat(batch),
+    )
+
+
+def _word_places(owners: Tensor, length: int) -> _Places:
+    positions = _ANSWER_POSITION + 1 + _count(length, owners)
+    windows = _count(len(owners), owners).repeat_interleave(length)
+    return windows, owners.repeat_interleave(length), positions.repeat(len(owners))
+
+
+def _mask(window: Tensor, owner: Tensor, positions: Tensor) -> Tensor:
     same_window, same_owner = window[:, None] == window, owner[:, None] == owner
     earlier = positions[:, None] >= positions
-    allowed = (same_window & (owner == observed)) | (
+    allowed = (same_window & (owner == _OBSERVED)) | (
         same_owner & earlier & (same_window | (window == -1))
     )
-    return torch.where(allowed, 0.0, _MASKED), positions
+    return torch.where(allowed, 0.0, _MASKED)
 
 
 class StudentModel(nn.Module):
@@ -133,3 +175,23 @@ class StudentModel(nn.Module):
         super().__init__()
         self.pooler = pooler
         self.decider = decider
+
+    def forward(self, patches: Tensor, *rest: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        logits, word_logits = self.decider(self.pooler(patches), *rest)
+        return logits, word_logits
+
+
+def build_student(
+    backbone: Backbone,
+    demonstrations: Sequence[Demonstration],
+    spec: InputSpec,
+    vocabulary: Sequence[int],
+    settings: TrainSettings,
+) -> StudentModel:
+    torch.manual_seed(settings.seed)
+    some = np.concatenate([d.patches[:: max(1, len(d.patches) // 8), 0] for d in demonstrations])
+    features = torch.from_numpy(some).float().flatten(0, -2)
+    return StudentModel(
+        FramePooler(features.mean(dim=0), features.std(dim=0) + 1e-3, backbone.width),
+        Decider(backbone, spec, vocabulary, settings.lora_rank),
+    )

@@ -2,83 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.events import Kind
+from stageguard_ros.core.inputs import InputSpec, JointSpec
 from stageguard_ros.core.labels import Truth
-from stageguard_ros.core.robot import CameraSource, Robot
+from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.task import Task
 from stageguard_ros.recordings.catalogue import Entry
-from stageguard_ros.recordings.episode import Selection
-from stageguard_ros.recordings.selection import is_bag, select_all, select_for
+from stageguard_ros.recordings.rig import Rig
+
+_OVERRUN_S = 1.0
 
 
 @dataclass(frozen=True)
 class Source:
     entry: Entry
     truth: Truth
-    selection: Selection
+
+    @property
+    def completed(self) -> set[str]:
+        return {change.stage for change in self.truth.transitions if change.kind is Kind.ADVANCE}
+
+    def check_duration(self, duration_s: float) -> None:
+        if (last_s := self.truth.labels[-1].end_s) > duration_s + _OVERRUN_S:
+            raise StageGuardError(
+                f"a label ends at {last_s:g}, but the recording lasts {duration_s:.1f} s; "
+                "give times in seconds from the episode's start, not in frames"
+            )
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`robot` is the user's robot file, completed with the streams that were found."""
-
-    task: Task
     sources: tuple[Source, ...]
-    cameras: tuple[str, ...]
-    joints: tuple[str, ...]
-    robot: Robot
+    rig: Rig
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        return tuple(dict.fromkeys(source.truth.task for source in self.sources))
+
+    def of_task(self, task: Task) -> list[Source]:
+        return [source for source in self.sources if source.truth.task == task]
+
+    def split(self, share: float) -> tuple[TrainingData, TrainingData]:
+        """Episodes to learn from, and a share of each task's held out, evenly spread among them."""
+        held: list[Source] = []
+        for task in self.tasks:
+            sources = self.of_task(task)
+            count = min(round(share * len(sources)), len(sources) - 1)
+            chosen = [sources[(2 * n + 1) * len(sources) // (2 * count)] for n in range(count)]
+            if not _never_completed(task, [s for s in sources if s not in chosen]):
+                held += chosen
+        kept = tuple(source for source in self.sources if source not in held)
+        return replace(self, sources=kept), replace(self, sources=tuple(held))
 
 
-def gather(
-    entries: Sequence[Entry],
-    task: Task,
-    truths: Mapping[str, Truth],
-    robot: Robot,
-    use_joints: bool = True,
-) -> TrainingData:
-    """The first episode settles the cameras and joints, and the others must have them too."""
-    with located(f"episode {entries[0].id}"):
-        streams = entries[0].episode.streams()
-        first = select_all(streams, robot, use_joints)
-    recorded = [name for s in streams if s.name in first.joints for name in s.joint_names]
-    joints = tuple(robot.joints or dict.fromkeys(recorded)) if use_joints else ()
-    if strangers := [name for name in robot.grippers if use_joints and name not in joints]:
-        raise StageGuardError(
-            f"gripper {listing(strangers)} is none of the joints {listing(joints)}"
-        )
-    found = _as_robot(first, robot, is_bag(streams))
-
-    sources = []
-    for entry in entries:
-        with located(f"episode {entry.id}"):
-            if (truth := entry.look_up(truths)) is None:
-                raise StageGuardError(
-                    f"has no labels (the file has episodes {listing(truths)}); "
-                    "label it, or leave it out with --episodes"
-                )
-            selection = select_for([*first.cameras], joints, entry.episode.streams(), robot, found)
-            sources.append(Source(entry, truth, selection))
-    completed = {c.stage for s in sources for c in s.truth.transitions if c.kind is Kind.ADVANCE}
-    if never := [stage.name for stage in task.leaves if stage.name not in completed]:
-        raise StageGuardError(f"no chosen episode completes {listing(never)}; label one that does")
-    return TrainingData(task, tuple(sources), tuple(first.cameras), joints, found)
+def _never_completed(task: Task, sources: Sequence[Source]) -> list[str]:
+    return [s.name for s in task.leaves if not any(s.name in each.completed for each in sources)]
 
 
-def _as_robot(selection: Selection, robot: Robot, from_bag: bool) -> Robot:
-    """Topics that were found are stored as relative names, so that they follow a namespace."""
-    cameras = {}
-    for name, stream in selection.cameras.items():
-        known = robot.cameras.get(name, CameraSource())
-        cameras[name] = (
-            replace(known, topic=known.topic or stream.lstrip("/"))
-            if from_bag
-            else replace(known, column=stream)
-        )
-    if not from_bag:
-        return replace(robot, cameras=cameras, joint_columns=selection.joints)
-    topics = robot.joint_topics or tuple(topic.lstrip("/") for topic in selection.joints)
-    return replace(robot, cameras=cameras, joint_topics=topics)
+def gather(sources: Sequence[Source], robot: Robot, use_joints: bool = True) -> TrainingData:
+    data = TrainingData(tuple(sources), Rig.of(sources[0].entry, robot, use_joints))
+    for source in sources:
+        with located(f"episode {source.entry.id}"):
+            data.rig.select(source.entry.episode)
+    if len({task.name for task in data.tasks}) < len(data.tasks):
+        raise StageGuardError("two different tasks have one name; rename one")
+    joints = tuple(JointSpec(name, 0, 0, 1, name in robot.grippers) for name in data.rig.joints)
+    for task in data.tasks:
+        task.check_conditions(InputSpec(data.rig.cameras, joints))
+        if never := _never_completed(task, data.of_task(task)):
+            raise StageGuardError(
+                f"no chosen episode completes {listing(never)}; label one that does"
+            )
+    return data

@@ -38,6 +38,7 @@ class LeRobotEpisode:
     features: Mapping[str, Any]
     table: Path
     clips: Mapping[str, Clip]
+    row: Mapping[str, Any]  # Its entry in the table of episodes.
     warnings: list[str] = field(default_factory=list)
     start_ns = 0
 
@@ -152,7 +153,9 @@ def _version_2(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
             for key in _video_keys(info)
         }
         table = root / info["data_path"].format(**place)
-        yield LeRobotEpisode(number, row["length"], info["fps"], info["features"], table, clips)
+        yield LeRobotEpisode(
+            number, row["length"], info["fps"], info["features"], table, clips, row
+        )
 
 
 def _version_3(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
@@ -173,5 +176,11 @@ def _version_3(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
             }
             table = locate(info["data_path"], row, "data")
             yield LeRobotEpisode(
-                row["episode_index"], row["length"], info["fps"], info["features"], table, clips
+                row["episode_index"],
+                row["length"],
+                info["fps"],
+                info["features"],
+                table,
+                clips,
+                row,
             )

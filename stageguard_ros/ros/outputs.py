@@ -10,11 +10,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from stageguard_ros.core.events import State, Status, Transition, Update
+from stageguard_ros.core.explanations import Explanation
 from stageguard_ros.core.tracker import Checkpoint
 from stageguard_ros.files.journal import TRANSITIONS_KEPT, Journal
+from stageguard_ros.msg import Explanation as ExplanationMessage
 from stageguard_ros.msg import Progress as ProgressMessage
 from stageguard_ros.msg import Transition as TransitionMessage
-from stageguard_ros.ros.conversions import progress_message, transition_message
+from stageguard_ros.ros.conversions import explanation_message, progress_message, transition_message
 
 TRANSITION_QOS = QoSProfile(depth=TRANSITIONS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -29,6 +31,9 @@ class Outputs:
         self._logged = ("", 0.0)
         self._transitions = node.create_publisher(TransitionMessage, "~/transition", TRANSITION_QOS)
         self._progress = node.create_publisher(ProgressMessage, "~/progress", 10)
+        self._explanations = node.create_publisher(
+            ExplanationMessage, "~/explanation", TRANSITION_QOS
+        )
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     @property
@@ -47,13 +52,16 @@ class Outputs:
         # A reason may change with every frame, so the log gets one a second at most.
         reason, (logged, logged_s) = update.status.reason, self._logged
         if reason and reason != logged and self._published_s - logged_s > 1:
-            self._node.get_logger().warning(f"Unknown: {reason}")
+            self._node.get_logger().warning(f"{update.status.state.value.title()}: {reason}")
             self._logged = reason, self._published_s
 
     def publish_transitions(self, transitions: Iterable[Transition]) -> None:
         for transition in transitions:
             self._transitions.publish(transition_message(transition))
             self._node.get_logger().info(transition.describe())
+
+    def publish_explanation(self, event: Transition, explanation: Explanation) -> None:
+        self._explanations.publish(explanation_message(event, explanation))
 
     def diagnose(self, values: Mapping[str, object], warnings: Sequence[str]) -> None:
         if (status := self._status) is None:
@@ -77,5 +85,5 @@ class Outputs:
         self._diagnostics.publish(array)
 
     def close(self) -> None:
-        for publisher in (self._transitions, self._progress, self._diagnostics):
+        for publisher in (self._transitions, self._progress, self._explanations, self._diagnostics):
             self._node.destroy_publisher(publisher)

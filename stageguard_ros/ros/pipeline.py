@@ -23,6 +23,7 @@ from stageguard_ros.ros.outputs import Outputs
 from stageguard_ros.ros.services import Services
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.background_explainer import BackgroundExplainer
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
 
@@ -70,6 +71,10 @@ class Pipeline:
         self._recovery = journal.recover()
         self._outputs = Outputs(node, journal)
         resources.callback(self._outputs.close)
+        self._explainer = BackgroundExplainer(
+            bundle, backend, settings.explain, self._outputs.publish_explanation
+        )
+        resources.callback(self._explainer.close)
         services = Services(node, monitor, bundle.manifest.tasks, lambda: self._active)
         resources.callback(services.close)
         # On the steady clock, so that the watchdog still barks when /clock stops.
@@ -108,6 +113,7 @@ class Pipeline:
 
     def _publish(self, update: Update, checkpoint: Checkpoint) -> None:
         self._outputs.publish(update, checkpoint, self._live.data_age_s(update.decided))
+        self._explainer.submit(update, checkpoint.task)
 
     def _tick(self) -> None:
         if not self._active:

@@ -31,6 +31,7 @@ class NodeSettings(Schema):
     journal: str = setting(
         "", "The journal file. Empty means one for this node under `$ROS_HOME/stageguard`."
     )
+    explain: bool = setting(True, "Let the student word explanations, in a low-priority process.")
     autostart: bool = setting(True, "Configure and activate at start-up.")
 
     def cameras(self, names: Sequence[str], robot: Robot) -> dict[str, str]:

@@ -19,8 +19,6 @@ from stageguard_ros.core.samples import Floats
 from stageguard_ros.runtime.base_model import FOLDER_VARIABLE, BaseModel
 from stageguard_ros.runtime.manifest import ADAPTER, EMBEDDINGS, RECIPE, TOKENIZER, Manifest
 
-EMBEDDINGS_KEY = "model.text_model.embed_tokens.weight"
-
 
 @dataclass(frozen=True)
 class Ingredient:
@@ -28,6 +26,14 @@ class Ingredient:
 
     key: str
     transposed: bool
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The checkpoint's key for the token embeddings, and what goes into each weights file."""
+
+    embeddings: str
+    files: dict[str, list[Ingredient]]
 
 
 class Weights:
@@ -68,16 +74,16 @@ def checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
     return digests
 
 
-def write_base_files(folder: Path, manifest: Manifest, recipe: dict[str, list[Ingredient]]) -> str:
+def write_base_files(folder: Path, manifest: Manifest, recipe: Recipe) -> str:
     """Write what comes from the base model. Returns the digest of the tensors that went in."""
     base = BaseModel(manifest.base_model)
     shutil.copyfile(base.fetch(TOKENIZER), folder / TOKENIZER)
     weights = Weights(base, folder / ADAPTER)
-    np.save(folder / EMBEDDINGS, weights[EMBEDDINGS_KEY].astype(np.float16), allow_pickle=False)
-    with tqdm(total=sum(map(len, recipe.values())), desc="Assembling", unit="tensor") as bar:
-        for name, ingredients in recipe.items():
-            with (folder / manifest.graphs[name].weights).open("wb") as stream:
-                for ingredient in ingredients:
+    np.save(folder / EMBEDDINGS, weights[recipe.embeddings].astype(np.float16), allow_pickle=False)
+    with tqdm(total=sum(map(len, recipe.files.values())), desc="Assembling", unit="tensor") as bar:
+        for name in manifest.weights_files:
+            with (folder / name).open("wb") as stream:
+                for ingredient in recipe.files[name]:
                     tensor = weights[ingredient.key]
                     stream.write((tensor.T if ingredient.transposed else tensor).tobytes())
                     bar.update()
@@ -88,8 +94,8 @@ def assemble(folder: Path) -> None:
     """Make the slim bundle in `folder` a whole one."""
     manifest = Manifest.read(folder)
     data = json.loads((folder / RECIPE).read_bytes())
-    recipe = {name: [Ingredient(**i) for i in items] for name, items in data["graphs"].items()}
-    if write_base_files(folder, manifest, recipe) != data["base_digest"]:
+    files = {name: [Ingredient(**i) for i in items] for name, items in data["files"].items()}
+    if write_base_files(folder, manifest, Recipe(data["embeddings"], files)) != data["base_digest"]:
         raise StageGuardError(
             f"the weights of {manifest.base_model} are not the ones this student was trained on; "
             f"set {FOLDER_VARIABLE} to a folder with the original files, or train again"

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 
 from stageguard_ros.core.errors import StageGuardError, listing
@@ -16,7 +18,8 @@ from stageguard_ros.files.atomic import atomic_folder
 from stageguard_ros.files.folders import cache_folder, shipped
 from stageguard_ros.files.yaml_files import load_task
 from stageguard_ros.runtime.assembly import assemble, checksums
-from stageguard_ros.runtime.manifest import MANIFEST, MODEL_CARD, Manifest
+from stageguard_ros.runtime.manifest import EMBEDDINGS, MANIFEST, MODEL_CARD, TOKENIZER, Manifest
+from stageguard_ros.runtime.prompts import PromptWriter
 
 DEFAULT_MODEL = "libero_stove"
 
@@ -84,6 +87,14 @@ class Bundle:
             replace(manifest, checksums={n: manifest.checksums[n] for n in kept}).write(folder)
             if manifest.is_slim and not slim:
                 assemble(folder)
+
+    def with_graphs(self, names: Sequence[str]) -> Bundle:
+        graphs = {name: self.manifest.graphs[name] for name in names}
+        return replace(self, manifest=replace(self.manifest, graphs=graphs))
+
+    def prompt_writer(self) -> PromptWriter:
+        embeddings = np.load(self.folder / EMBEDDINGS, mmap_mode="r", allow_pickle=False)
+        return PromptWriter(self.folder / TOKENIZER, embeddings, self.manifest.text_tokens)
 
     def robot(self, own: Robot) -> Robot:
         """The user's robot file, completed from the one that the student was trained with."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.core.task import Task
 from stageguard_ros.files.atomic import write_json
 
@@ -22,13 +23,38 @@ REFERENCE = "reference.safetensors"
 RECIPE = "recipe.json"
 TOKENIZER = "tokenizer.json"
 EMBEDDINGS = "embeddings.npy"
+FAMILIARITY = "familiarity.safetensors"
 MODEL_CARD = "README.md"
+
+DECIDING = ("vision", "decision")
+EXPLAINER = "explainer"
 
 
 @dataclass(frozen=True)
 class GraphFiles:
     onnx: str
     weights: str
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`sharpness` multiplies the logit of done. The thresholds are for what comes of that."""
+
+    sharpness: float = 1.0
+    thresholds: Thresholds = field(default_factory=Thresholds)
+
+    def apply(self, probability: float) -> float:
+        yes, no = abs(probability) ** self.sharpness, abs(1 - probability) ** self.sharpness
+        return float(yes / (yes + no))
+
+
+@dataclass(frozen=True)
+class WordingSpec:
+    """The explainer's sizes, and the base model's token for each output. The first stops."""
+
+    text_tokens: int
+    length: int
+    vocabulary: Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -44,16 +70,27 @@ class Manifest:
     graphs: Mapping[str, GraphFiles]
     tasks: tuple[Task, ...]
     robot: Robot
+    calibration: Calibration
+    wording: WordingSpec | None
     checksums: Mapping[str, str]
     training: Mapping[str, Any]
 
     @property
+    def instructions(self) -> set[str]:
+        return {stage.instruction for task in self.tasks for stage in task.leaves}
+
+    @property
+    def weights_files(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(graph.weights for graph in self.graphs.values()))
+
+    @property
     def base_files(self) -> tuple[str, ...]:
-        return (TOKENIZER, EMBEDDINGS, *(graph.weights for graph in self.graphs.values()))
+        return (TOKENIZER, EMBEDDINGS, *self.weights_files)
 
     @property
     def own_files(self) -> tuple[str, ...]:
-        return (ADAPTER, REFERENCE, RECIPE, *(graph.onnx for graph in self.graphs.values()))
+        graphs = (graph.onnx for graph in self.graphs.values())
+        return (ADAPTER, REFERENCE, RECIPE, FAMILIARITY, *graphs)
 
     @property
     def is_slim(self) -> bool:
@@ -66,6 +103,8 @@ class Manifest:
             "graphs": {name: asdict(graph) for name, graph in self.graphs.items()},
             "tasks": [task.to_dict() for task in self.tasks],
             "robot": self.robot.to_dict(),
+            "calibration": asdict(self.calibration),
+            "wording": self.wording and asdict(self.wording),
         }
         write_json(folder / MANIFEST, {"version": BUNDLE_VERSION, **data})
 
@@ -84,6 +123,11 @@ class Manifest:
                 "graphs": {name: GraphFiles(**files) for name, files in data["graphs"].items()},
                 "tasks": tuple(Task.from_dict(task) for task in data["tasks"]),
                 "robot": Robot.from_dict(data["robot"]),
+                "calibration": Calibration(
+                    data["calibration"]["sharpness"],
+                    Thresholds(**data["calibration"]["thresholds"]),
+                ),
+                "wording": data["wording"] and WordingSpec(**data["wording"]),
             }
             manifest = cls(**{**data, **parsed})
             names = {*manifest.checksums, *manifest.own_files, *manifest.base_files}

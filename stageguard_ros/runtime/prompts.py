@@ -35,8 +35,17 @@ class PromptWriter:
         self._embeddings = embeddings
         self._max_tokens = max_tokens
 
+    def encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(tokens))).strip()
+
+    def embed(self, tokens: list[int] | np.ndarray) -> Floats:
+        return np.asarray(self._embeddings[tokens], np.float32)
+
     def tokenize(self, instruction: str) -> list[int]:
-        ids: list[int] = self._tokenizer.encode(instruction, add_special_tokens=False).ids
+        ids = self.encode(instruction)
         if len(ids) > self._max_tokens:
             raise StageGuardError(
                 f"the instruction '{instruction[:40]}...' is {len(ids)} tokens long and the "
@@ -52,7 +61,7 @@ class PromptWriter:
         position = [back for each in tokens for back in range(-len(each), 0)]
         padding = max(0, length - len(ids))
         return Prompt(
-            text=np.pad(self._embeddings[ids].astype(np.float32), ((0, padding), (0, 0))),
+            text=np.pad(self.embed(ids), ((0, padding), (0, 0))),
             text_owner=np.array(owner + [-1] * padding, np.float32),
             text_position=np.array(position + [0] * padding, np.float32),
             count=len(tokens),

@@ -16,8 +16,9 @@ from stageguard_ros.runtime import preprocess
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.manifest import EMBEDDINGS, TOKENIZER
-from stageguard_ros.runtime.prompts import Prompt, PromptWriter
+from stageguard_ros.runtime.familiarity import Familiarity
+from stageguard_ros.runtime.manifest import FAMILIARITY
+from stageguard_ros.runtime.prompts import Prompt
 
 
 def decision_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.ndarray]:
@@ -39,32 +40,35 @@ class BundleStudent:
             raise StageGuardError(f"the bundle resizes by '{manifest.resize}'; upgrade StageGuard")
         self.spec = manifest.inputs
         self.backend = open_backend(bundle, settings or BackendSettings())
-        embeddings = np.load(bundle.folder / EMBEDDINGS, mmap_mode="r", allow_pickle=False)
-        self._writer = PromptWriter(bundle.folder / TOKENIZER, embeddings, manifest.text_tokens)
+        self.thresholds = manifest.calibration.thresholds
+        self._familiarity = Familiarity.read(bundle.folder / FAMILIARITY)
+        self._writer = bundle.prompt_writer()
         self._pack = lru_cache(maxsize=32)(self._writer.pack)
 
     def check(self, task: Task) -> list[str]:
         for stage in task.leaves:
             self._writer.tokenize(stage.instruction)
-        learned = {stage.instruction for known in self._manifest.tasks for stage in known.leaves}
         return [
             f"the student never learned '{stage.instruction}', so its verdicts on stage "
             f"'{stage.name}' mean little; use the trained wording, or train on this task"
             for stage in task.leaves
-            if stage.instruction not in learned
+            if stage.instruction not in self._manifest.instructions
         ]
 
     def prepare(self, image: Pixels) -> Pixels:
         return preprocess.shrink(image, self._manifest.image_size)
 
     def encode(self, images: Pixels) -> Floats:
-        return self.backend.run("vision", {"images": images})["tokens"]
+        outputs = self.backend.run("vision", {"images": images})
+        self._familiarity.check(outputs["scene"], self.spec.cameras)
+        return outputs["tokens"]
 
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
         verdicts = []
         for prompt in self._pack(tuple(instructions), self._manifest.questions):
             answers = self.backend.run("decision", decision_inputs(view, prompt))["answers"]
-            verdicts += [Verdict(*map(float, answer)) for answer in answers[: prompt.count]]
+            for done, progress in answers[: prompt.count].tolist():
+                verdicts.append(Verdict(self._manifest.calibration.apply(done), progress))
         return verdicts
 
     def close(self) -> None:

@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,10 +9,9 @@ import psutil
 import pytest
 
 from support import bags, example, fleet
+from support.network import isolated
 
 COUNT = 6
-# Ray binds every interface and looks for cloud metadata, so it gets a network with only loopback.
-ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +96,6 @@ def test_a_back_end_that_cannot_start_stops_the_fleet(cli, folder):
 
 def test_ray_gives_the_local_results_even_when_a_node_is_killed(folder, undisturbed, tmp_path):
     pytest.importorskip("ray")
-    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
-        pytest.skip("a network namespace cannot be made here")
     with tempfile.TemporaryDirectory(dir="/tmp") as short:  # Ray's socket paths must be short.
         environment = os.environ | {
             "PYTHONPATH": f"{example.ROOT}:{example.ROOT / 'test'}",
@@ -107,7 +103,7 @@ def test_ray_gives_the_local_results_even_when_a_node_is_killed(folder, undistur
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Makes Ray keep to 127.0.0.1.
             "RAY_USAGE_STATS_ENABLED": "0",
         }
-        command = [*ISOLATED, sys.executable, "-m", "support.ray_scenario", folder, tmp_path]
+        command = [*isolated(), sys.executable, "-m", "support.ray_scenario", folder, tmp_path]
         done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, timeout=400)
     assert done.returncode == 0
     assert fleet.summary(tmp_path) == undisturbed

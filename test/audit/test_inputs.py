@@ -20,7 +20,11 @@ def assert_true_until_the_drop(episode):
 @pytest.fixture
 def audit(cli, tmp_path):
     return lambda messages, *options: cli(
-        "audit", bags.write_mcap(tmp_path / "run.mcap", messages, "NONE"), "--json", *options
+        "audit",
+        bags.write_mcap(tmp_path / "run.mcap", messages, "NONE"),
+        "--json",
+        "--no-explain",
+        *options,
     )
 
 

@@ -13,7 +13,7 @@ from stageguard_ros.audit.process_metrics import process_metrics
 from stageguard_ros.audit.progress_export import write_progress
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
-from stageguard_ros.core.events import Kind, State, Status, Update
+from stageguard_ros.core.events import Kind, State, Status
 from stageguard_ros.core.labels import TrueTransition
 from stageguard_ros.core.task import Stage, Task
 from stageguard_ros.recordings.catalogue import find_episodes
@@ -64,6 +64,17 @@ def test_the_mcap_decodes_by_its_own_schemas_on_the_bags_clock(night):
     ]
     assert events == example.events_of(fleet.summary(night)["episodes"][2])
     assert read["/stageguard/progress"][-1][1].state == "finished"
+    assert [m.text for _, m in read["/stageguard/explanation"]] == [
+        event["explanation"] for event in fleet.summary(night)["episodes"][2]["transitions"]
+    ]
+
+
+def test_the_student_words_its_events_and_a_rule_words_its_blindness(night):
+    _, covered, good = fleet.summary(night)["episodes"]
+    for event in good["transitions"]:
+        assert event["explanation_source"] == "student"
+        assert event["explanation"].endswith("not done.") == (event["kind"] == "regress")
+    assert covered["transitions"][-1]["explanation_source"] == "rule"
 
 
 @pytest.mark.parametrize(("least", "status"), [(0, 0), (0.5, 1), (2, 2)])
@@ -106,7 +117,7 @@ def test_progress_has_a_row_for_each_lerobot_frame(tmp_path):
     task = Task(
         "t", "t", (Stage("g", "g", stages=(Stage("a", "a"), Stage("b", "b"))), Stage("c", "c"))
     )
-    write_progress(tmp_path / "p.parquet", task, [(entry, Result(0, statuses, (), (), (), ""))])
+    write_progress(tmp_path / "p.parquet", task, [(entry, Result(0, statuses, (), (), (), "", {}))])
     table = pq.read_table(tmp_path / "p.parquet").to_pydict()
     assert (table["index"], table["frame_index"]) == (list(range(3, 10)), list(range(7)))
     assert table["episode_index"] == [1] * 7
@@ -139,7 +150,7 @@ def test_events_match_one_to_one_by_stage():
 def test_a_long_recording_keeps_few_frames_but_covers_its_length():
     stills = Stills()
     for step in range(10_000):
-        stills.offer(Update(replace(STATUS, time_s=step / 5), (), True, (frame(0),)))
+        stills.offer(step / 5, [frame(0)])
     times = [still.time_s for still in stills.all()]
     assert 200 <= len(times) <= 400
     assert np.diff([0, *times, 2000]).max() < 8

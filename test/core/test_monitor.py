@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -8,8 +9,9 @@ from stageguard_ros.core.events import State, Verdict
 from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.samples import Frame
-from stageguard_ros.core.settings import MonitorSettings
-from support.scripted import PLAN, ScriptedStudent, frame, joints, ns, picture, stream
+from stageguard_ros.core.settings import MonitorSettings, Thresholds
+from stageguard_ros.core.task import Task
+from support.scripted import PLAN, SPEC, ScriptedStudent, frame, joints, ns, picture, stream
 
 
 @pytest.fixture
@@ -110,3 +112,46 @@ def test_a_step_back_in_mid_task_keeps_the_stage(monitor, scripted):
         ("sighted", "place"),
     ]
     assert "time jumped back" in found[1].reason
+
+
+def test_a_camera_far_darker_than_the_demonstrations_is_blind():
+    monitor = Monitor(ScriptedStudent(replace(SPEC, darkest=(120.0,))), PLAN)
+    assert events(monitor, stream(0, 1, pixels=picture(0) // 2, speed=0)) == []
+    (blind,) = events(monitor, stream(1, 2, pixels=picture(0) // 4, speed=0))
+    assert "far darker" in blind.reason
+
+
+@pytest.mark.parametrize(("chosen", "found"), [(0.0, []), (0.8, ["advance", "advance"])])
+def test_the_students_own_threshold_holds_unless_the_user_sets_one(scripted, chosen, found):
+    scripted.thresholds = Thresholds(done=0.95)
+    scripted.judge = lambda view, instructions: [Verdict(0.9, 0)] * len(instructions)
+    monitor = Monitor(scripted, PLAN, MonitorSettings(done_threshold=chosen))
+    assert kinds(events(monitor, stream(0, 2))) == found
+
+
+def conditional(conditions):
+    stage = {"name": "place", "instruction": "place", "conditions": conditions}
+    return Task.from_dict({"name": "t", "stages": [stage]})
+
+
+@pytest.mark.parametrize(
+    ("conditions", "awaited"),
+    [({"hand": "open"}, "hand is open"), ({"arm": {"above": 1, "below": 9}}, "arm is above 1 and")],
+)
+def test_a_stage_that_looks_done_waits_for_its_joint_conditions(scripted, conditions, awaited):
+    def moments(start, arm, hand):
+        ticks = [start + tick / 10 for tick in range(10)]
+        return [each for t in ticks for each in (joints(t, arm=arm, hand=hand), frame(t))]
+
+    monitor, scripted.done = Monitor(scripted, conditional(conditions)), {"place"}
+    assert events(monitor, moments(0, arm=0, hand=0.2), moments(1, arm=10, hand=0.4)) == []
+    assert f"waits until {awaited}" in monitor.heartbeat().status.reason
+    assert [e.time_s for e in events(monitor, moments(2, arm=2, hand=0.9))] == [2.2]
+
+
+def test_a_condition_that_the_student_cannot_read_is_refused(monitor):
+    with pytest.raises(StageGuardError, match="joints are arm, hand"):
+        monitor.start_episode(task=conditional({"wrist": {"above": 0}}))
+    with pytest.raises(StageGuardError, match="'arm' is no gripper"):
+        Monitor(ScriptedStudent(), conditional({"arm": "open"}))
+    assert monitor.heartbeat().status.task == PLAN.name

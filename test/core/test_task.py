@@ -42,6 +42,10 @@ def test_only_leaves_are_watched_and_a_group_stands_for_its_last_leaf():
         ([stage("a", timeout=3)], "did you mean 'timeout_s'"),
         ([stage("a", timeout_s=-1)], "above 0"),
         ([stage("a", timeout_s="nan")], "plain number"),
+        ([stage("a", conditions={"hand": "ajar"})], "must be open, closed, or bounds"),
+        ([stage("a", conditions={"j": {"above": 2, "below": 1}})], "can never hold"),
+        ([stage("a", conditions={"j": {"over": 2}})], "unknown key 'over'"),
+        ([stage("a", ends_with="wave")], "use grasp, release, pause"),
         ([{"name": "a"}], "has no 'instruction'"),
         (["a"], "must be a mapping"),
         ([stage(f"s{n}") for n in range(257)], "more than 256 stages"),
@@ -55,3 +59,9 @@ def test_a_bad_plan_is_refused_with_its_cause(stages, message):
 def test_a_newer_format_asks_for_an_upgrade():
     with pytest.raises(StageGuardError, match="upgrade"):
         Task.from_dict({"version": 2, "name": "t", "stages": [stage("a")]})
+
+
+def test_conditions_survive_being_stored():
+    plan = task(stage("a", conditions={"hand": "Open", "lift": {"below": 0}}, ends_with="release"))
+    assert [c.describe() for c in plan.leaves[0].conditions] == ["hand is open", "lift is below 0"]
+    assert Task.from_dict(plan.to_dict()) == plan

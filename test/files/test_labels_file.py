@@ -2,7 +2,7 @@ import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.labels import Label, Outcome
-from stageguard_ros.files.labels_file import load_labels
+from stageguard_ros.files.labels_file import LabelRow, load_labels, load_rows, write_labels
 from support.scripted import PLAN
 
 CLEAN = "episode,stage,start,end\n0,pick,0,1.5\n0,place,1.5,3\n"
@@ -50,6 +50,7 @@ def test_outcomes_default_to_done(load):
         (HEADER, "has no rows"),
         (f"{HEADER}0,grab,0,1", "line 2: .*no stage 'grab'.*pick, place"),
         (f"{HEADER}0,pick,0", "line 2: end .*plain number"),
+        ("episode,stage,start,end,version\n0,pick,0,1,2", "upgrade StageGuard"),
         (f"{HEADER}0,pick,0,inf", "plain number"),
         (f"{HEADER}0,pick,2,1", "end after the start"),
         (f"{HEADER},pick,0,1", "episode is empty"),
@@ -63,3 +64,12 @@ def test_outcomes_default_to_done(load):
 def test_a_bad_file_is_refused_with_its_line_and_cause(load, content, message):
     with pytest.raises(StageGuardError, match=rf"labels\.csv: .*{message}"):
         load(content)
+
+
+def test_written_labels_read_back_and_hold_no_formula(tmp_path):
+    rows = {
+        "=caf\xe9": [LabelRow(Label("pick", 0, 1.25, Outcome.FAILED), "checked", '@"odd", this')]
+    }
+    write_labels(tmp_path / "labels.csv", rows)
+    assert load_rows(tmp_path / "labels.csv", PLAN) == rows
+    assert "\n'=caf" in (tmp_path / "labels.csv").read_text("utf-8")

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from stageguard_ros.core.labels import Label, Outcome, Truth
 from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.task import Stage, Task
+from stageguard_ros.learning.captions import Caption, Captions
 from stageguard_ros.learning.demonstrations import Demonstration, measure_inputs
-from stageguard_ros.learning.examples import Examples
+from stageguard_ros.learning.examples import NO_WORD, Examples
 from support.scripted import PLAN
 
 TIMES = np.arange(200) / 10
@@ -33,8 +37,9 @@ def spec(demonstration):
 @pytest.fixture(scope="module")
 def pick(demonstration, spec):
     """For many examples: the frame's time, and the batch's columns for the question 'pick'."""
-    batch = Examples([demonstration], spec, np.random.default_rng(0)).batch(4000)
-    columns = {k: v[batch.asks == 0] for k, v in vars(batch).items() if v.shape == batch.asks.shape}
+    batch = Examples([demonstration], spec, Captions(), 0).batch(4000, np.random.default_rng(0))
+    asked = batch.asks == batch.instructions.index("pick")
+    columns = {k: v[asked] for k, v in vars(batch).items() if np.shape(v) == asked.shape}
     return batch.patches[:, -1].ravel().astype(float).round(1), columns, batch.joints
 
 
@@ -62,3 +67,34 @@ def test_a_released_stage_is_not_taught(pick):
     time_s, columns, _ = pick
     assert columns["done_weight"][(time_s > 15) & (time_s < 16.4)].all()
     assert not columns["done_weight"][time_s > 16.6].any()
+
+
+def test_a_mismatched_instruction_is_never_done(demonstration, spec):
+    other = Task("other", "other", (Stage("a", "pick"), Stage("b", "stir")))
+    stirring = replace(
+        demonstration,
+        truth=Truth(other, [Label("a", 0, 1), Label("b", 1, 2)]),
+        patches=demonstration.patches + 100,
+    )
+    examples = Examples([demonstration, stirring], spec, Captions(), 0)
+    batch = examples.batch(500, np.random.default_rng(0))
+    asked = np.array(batch.instructions)[batch.asks.astype(int)]
+    stirs = batch.patches[:, -1].reshape(-1, 1) >= 100
+    own = (asked == "pick") | (asked == np.where(stirs, "stir", "place"))
+    assert {"stir", "place"} < set(asked[~own])
+    assert ((~own).sum(axis=1) == 1).all()
+    assert not batch.done[~own].any()
+    assert batch.done_weight[~own].all()
+
+
+def test_a_caption_comes_with_its_own_moment_and_stage(demonstration, spec):
+    items = (Caption(0, 10.0, "pick", (1, 2, 0)), Caption(0, 12.0, "place", (2, 0)))
+    examples = Examples([demonstration], spec, Captions(items, (0, 70, 80)), 0)
+    batch = examples.batch(400, np.random.default_rng(0))
+    asked = [batch.instructions[int(ask)] for ask in batch.asks[:, 0]]
+    times = batch.patches[:, -1].ravel().round()
+    seen = {
+        (asked[row], times[row], batch.done[row, 0], *words, *batch.tokens[row, :2])
+        for row, words in enumerate(batch.words)
+    }
+    assert seen == {("pick", 10, True, 1, 2, 0, 70, 80), ("place", 12, False, 2, 0, NO_WORD, 80, 0)}

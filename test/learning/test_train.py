@@ -1,64 +1,115 @@
 import json
+import os
+import subprocess
+import sys
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from stageguard_ros.runtime.bundle import Bundle
-from support import bags, datasets, example
+from support import bags, datasets, example, fleet, sliding
+from support.network import isolated
+from support.sliding import HEADER, LABELS, SMALL
 
-SMALL = ("--image-size", 64, "--vision-layers", 1, "--language-layers", 1, "--views", 2)
-TASK = """\
-name: slide
-stages:
-  - {name: halfway, instruction: slide the block halfway}
-  - {name: across, instruction: "slide the <b>block</b> | across"}
-"""
-HEADER = "episode,stage,start,end\n"
-LABELS = HEADER + "".join(f"{n},halfway,0,1.5\n{n},across,1.5,3.2\n" for n in range(3))
+QUICK = ("--explanations", "none", "--batch-size", 4)
 
 
 @pytest.fixture
 def train(cli, tmp_path):
-    datasets.write_lerobot_2(tmp_path / "data", [45, 45, 45])
-    (tmp_path / "task.yaml").write_text(TASK)
-
-    def train(*options, labels=LABELS):
-        (tmp_path / "labels.csv").write_text(labels)
-        files = ("--task", "task.yaml", "--labels", "labels.csv", "--out", "bundle")
-        return cli("train", "data", *files, *SMALL, *options)
-
-    return train
+    sliding.write(tmp_path)
+    return lambda *options: cli("train", *sliding.FILES, "--out", "bundle", *SMALL, *options)
 
 
-def test_a_student_learns_a_data_set_and_finds_the_stages_of_another_episode(train, cli, tmp_path):
-    assert train("--episodes", "0-1", "--steps", 150, "--learning-rate", 0.002).status == 0
-    assert Bundle.find("bundle").manifest.inputs.joint_names == ("slide", "turn")
-    assert "\\<b\\>block\\</b\\> \\|" in (tmp_path / "bundle" / "README.md").read_text()
+def start(folder, *options, prefix=(), **environment):
+    arguments = ("train", *sliding.FILES, "--out", "bundle", *SMALL, *options)
+    command = [*prefix, sys.executable, "-m", "stageguard_ros", *map(str, arguments)]
+    return subprocess.Popen(command, cwd=folder, env=os.environ | environment)
+
+
+def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episode(
+    train, cli, tmp_path
+):
+    result = train("--steps", 150, "--learning-rate", 0.002)
+    manifest, card = Bundle.find("bundle").manifest, (tmp_path / "bundle" / "README.md").read_text()
+    assert manifest.inputs.joint_names == ("slide", "turn")
+    assert (manifest.training["episodes"], manifest.training["held_out"]) == ([0, 2], [1])
+    assert "\\<b\\>block\\</b\\> \\|" in card
+    assert "from builtin (rule-derived), in its own words" in card
+    for text in (card, result.out):
+        assert all(
+            f"| {row} |" in text for row in ("Student | 1.000", "Joints only", "Elapsed time")
+        )
     assert b"site-packages" not in (tmp_path / "bundle" / "decision.onnx").read_bytes()
+    assert not list(tmp_path.glob(".bundle*"))
 
-    (episode,) = cli("audit", "data", "--model", "bundle", "--episodes", 2, "--json").json[
-        "episodes"
-    ]
-    assert episode["id"] == 2
-    assert cli("audit", "data", "--model", "bundle", "--episodes", 2, "--parquet").status == 0
+    audit = cli("audit", "data", "--model", "bundle", "--episodes", 1, "--json", "--parquet")
+    (episode,) = audit.json["episodes"]
     progress = pq.read_table(tmp_path / "stageguard-audit" / "sarm_progress.parquet").to_pydict()
-    assert (progress["index"][0], progress["progress_sparse"][-1]) == (90, 1.0)
+    assert (progress["index"][0], progress["progress_sparse"][-1]) == (45, 1.0)
     assert example.events_of(episode) == [
         (pytest.approx(1.7, abs=0.5), "advance", "halfway"),
         (pytest.approx(3.4, abs=0.5), "advance", "across"),
     ]
+    assert any(t["explanation"].endswith("moving, so done.") for t in episode["transitions"])
 
 
-def test_a_student_trains_from_a_bag_without_joints_and_compiles(cli, tmp_path):
+def test_one_student_learns_two_tasks_from_distilled_explanations(train, cli, tmp_path):
+    datasets.write_lerobot_3(tmp_path / "more", [45, 45])
+    green = np.concatenate([datasets.numbered_frames(1, 45)[..., [1, 0, 2]]] * 2)
+    datasets.write_video(next(tmp_path.glob("more/videos/*/*/*.mp4")), green)
+    (tmp_path / "nudge.yaml").write_text("name: nudge\nstages: [{name: n, instruction: nudge it}]")
+    (tmp_path / "nudge.csv").write_text(HEADER + "0,n,0,0.8\n1,n,0,0.8\n")
+    files = ("data", "more", *sliding.FILES[1:], "--task", "nudge.yaml", "--labels", "nudge.csv")
+    assert cli("distill", *files, "--out", "taught").status == 0
+    options = ("--distilled", "taught", "--explanations", "teacher", "--held-out", 0)
+    sizes = ("--steps", 150, "--learning-rate", 0.002, "--batch-size", 12)
+    assert cli("train", *files, *options, *sizes, *SMALL, "--out", "bundle").status == 0
+    audit = ("audit", "more", "--model", "bundle", "--episodes", 1, "--json", "--no-repeat")
+    assert "knows slide, nudge" in cli(*audit).err
+    for task, ends in (("nudge", [1.0]), ("slide", [1.7, 3.4])):
+        events = example.events_of(cli(*audit, "--task", task).json["episodes"][0])
+        assert [event[0] for event in events] == pytest.approx(ends, abs=0.5)
+
+    (tmp_path / "labels.csv").write_text(LABELS.replace("1.5", "2.5"))
+    assert "contradicts the labels" in train("--distilled", "taught").err
+
+
+def test_the_larger_backbone_trains_from_a_bag_without_joints_and_compiles(cli, tmp_path):
     bags.write_ros2(tmp_path / "stove_drop", bags.example_messages()[::3])
     files = ("--task", example.TASK, "--labels", example.LABELS, "--out", "bundle")
-    assert cli("train", "stove_drop", *files, *SMALL, "--steps", 2, "--no-joints").status == 0
+    larger = ("--base-model", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", "--no-joints")
+    options = ("--steps", 2, "--explanations", "teacher")
+    assert "neither calibrated" in cli("train", "stove_drop", *files, *SMALL, *larger, *options).out
     manifest = json.loads((tmp_path / "bundle" / "bundle.json").read_text())
     assert (manifest["inputs"]["cameras"], manifest["inputs"]["joints"]) == (["front", "wrist"], [])
     assert manifest["robot"]["cameras"]["wrist"]["topic"] == example.WRIST.lstrip("/")
-    assert cli("audit", example.BAG, "--model", "bundle", "--json").status == 0
+    assert cli("pack", "--model", "bundle", "--slim", "--out", "slim").status == 0
+    assert cli("audit", example.BAG, "--model", "slim", "--json").status == 0
     pytest.importorskip("tensorrt_rtx")
     assert cli("compile", "--rtx", "--model", "bundle").status == 0
+
+
+def test_a_killed_training_resumes_to_the_same_student(train, tmp_path):
+    options = (*QUICK, "--steps", 75, "--episodes", 0)
+    killed = start(tmp_path, *options)
+    fleet.wait_for(lambda: list(tmp_path.glob(".bundle.training/*.checkpoint")))
+    killed.kill()
+    killed.wait()
+    assert not (tmp_path / "bundle").exists()
+    assert "Resuming at step" in train(*options).err
+    resumed = Bundle.find("bundle").manifest.checksums
+    assert "Resuming" not in train(*options).err
+    assert Bundle.find("bundle").manifest.checksums == resumed
+
+
+def test_two_processes_train_one_student_under_accelerate(tmp_path):
+    sliding.write(tmp_path)
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
+    options = ("--explanations", "teacher", "--steps", 30, "--batch-size", 4, "--device", "cpu")
+    prefix = [*isolated(), *launcher, "--nproc-per-node=2", "--no-python"]
+    assert start(tmp_path, *options, prefix=prefix, GLOO_SOCKET_IFNAME="lo").wait(600) == 0
+    assert Bundle.open(tmp_path / "bundle").manifest.training["processes"] == 2
 
 
 @pytest.mark.parametrize(
@@ -69,13 +120,16 @@ def test_a_student_trains_from_a_bag_without_joints_and_compiles(cli, tmp_path):
         (("--episodes", 0), HEADER + "0,halfway,0,15\n0,across,15,32", "not in frames"),
         (("--out", "data"), LABELS, "no part of a bundle"),
         (("--image-size", 100), LABELS, "multiple of 16"),
+        (("--task", "task.yaml"), LABELS, "one of each for every task"),
+        (("--distilled", "labels.csv"), LABELS, "line 1 is damaged"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_bad_input_is_explained_and_leaves_nothing_behind(
     train, tmp_path, options, labels, message
 ):
-    result = train(*options, labels=labels)
+    (tmp_path / "labels.csv").write_text(labels)
+    result = train(*options)
     assert result.status == 2
     assert message in result.err
     assert {path.name for path in tmp_path.iterdir()} == {"data", "task.yaml", "labels.csv"}

@@ -14,7 +14,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
-from stageguard_ros.msg import Transition
+from stageguard_ros.msg import Explanation, Transition
 from stageguard_ros.ros.outputs import TRANSITION_QOS
 from stageguard_ros.ros.stamps import to_header
 from stageguard_ros.sensors.intake import decode
@@ -33,7 +33,7 @@ def kinds(peer):
     return [event[1:] for event in peer.events]
 
 
-def test_the_recording_gives_its_true_transitions_also_to_a_late_joiner(peer):
+def test_the_recording_gives_its_true_transitions_and_explanations_also_to_a_late_joiner(peer):
     monitor = peer.start_monitor()
     peer.play(example.BAG)
     peer.until_state("finished")
@@ -46,8 +46,18 @@ def test_the_recording_gives_its_true_transitions_also_to_a_late_joiner(peer):
     assert stamps == sorted(set(stamps))
     assert not any("libtorch" in area.path for area in psutil.Process(monitor.pid).memory_maps())
 
+    explained = peer.listen(Explanation, "stageguard/explanation", TRANSITION_QOS)
+    peer.until(lambda: len(explained) == len(late))
+    assert [(e.id, e.header) for e in explained] == [(t.id, t.header) for t in late]
+    assert (explained[0].source, explained[0].text[-8:]) == ("student", "so done.")
+    helpers = psutil.Process(monitor.pid).children()
+    (explainer,) = [helper for helper in helpers if "spawn_main" in str(helper.cmdline())]
+    assert explainer.nice() == 19
+    assert not any("libtorch" in area.path for area in explainer.memory_maps())
+
     monitor.send_signal(signal.SIGINT)
     assert monitor.wait(60) == 0
+    assert not explainer.is_running()
     assert "Traceback" not in peer.log
 
 

@@ -1,13 +1,19 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.events import State
 from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.samples import Frame, JointSample
 from stageguard_ros.core.task import Stage
+from stageguard_ros.recordings.video import video_frames
 from stageguard_ros.sensors.intake import decode
-from support import bags, example
+from support import bags, datasets, example
 
 
 @pytest.fixture(scope="module")
@@ -39,3 +45,44 @@ def test_new_instructions_are_warned_of_and_overlong_ones_refused(student, bundl
     assert "never learned 'open the door'" in warning
     with pytest.raises(StageGuardError, match="shorten it"):  # Each <image> counts as text.
         student.check(replace(bundle.task(), stages=(Stage("a", "<image>" * 30),)))
+
+
+def test_a_mismatched_instruction_is_not_done(student, lit_stove):
+    verdicts = student.judge(lit_stove, ["fold the shirt", "plug in the charger"])
+    assert max(verdict.done for verdict in verdicts) < 0.5
+
+
+def blur(pixels):
+    return np.asarray(Image.fromarray(pixels).resize((3, 3)).resize((160, 160), Image.BICUBIC))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (blur, "unlike the demonstrations"),
+        (lambda pixels: pixels // 6, "far darker"),
+        (lambda _: datasets.numbered_frames(3, 9)[-1], "unlike the demonstrations"),
+    ],
+    ids=["covered", "dark", "another scene"],
+)
+def test_it_abstains_on_a_spoiled_view_and_never_advances(student, bundle, spoil, cause):
+    def samples():
+        for topic, time_ns, message in bags.example_messages(until_s=4.5)[-60:]:
+            if topic == example.JOINTS:
+                yield JointSample(time_ns, tuple(message.name), message.position)
+            else:
+                pixels = spoil(decode(message)) if topic == example.WRIST else decode(message)
+                yield Frame(topic.split("/")[2], time_ns, pixels.copy)
+
+    updates = list(Monitor(student, bundle.task(), robot=bundle.manifest.robot).run(samples()))
+    assert {update.status.state for update in updates} == {State.UNKNOWN}
+    (blind,) = [event for update in updates for event in update.transitions]
+    assert "camera wrist" in blind.reason
+    assert cause in blind.reason
+
+
+def test_it_abstains_on_real_footage_of_another_robot(student, data):
+    path = data / "clear_table" / "episode_001" / "cam_high.mp4"
+    for frame in islice(video_frames(path, "front", print), 0, 100, 25):
+        with pytest.raises(StageGuardError, match="unlike the demonstrations"):
+            student.encode(np.stack([student.prepare(frame.load())] * 2))

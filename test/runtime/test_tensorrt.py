@@ -12,10 +12,11 @@ from support import example
 def test_the_exported_graphs_compile(cli, bundle, precision):
     pytest.importorskip("tensorrt_rtx")
     result = cli("compile", "--rtx", "--precision", precision)
-    engines = dict(line.split(": ") for line in result.out.splitlines()[:2])
-    assert list(engines) == ["vision", "decision"]
+    engines = dict(line.split(": ") for line in result.out.splitlines()[:-1])
+    assert list(engines) == ["vision", "decision", "explainer"]
     for graph, engine in engines.items():  # An engine holds its weights, at its precision.
-        share = Path(engine).stat().st_size / (bundle.folder / f"{graph}.weights").stat().st_size
+        weights = bundle.folder / bundle.manifest.graphs[graph].weights
+        share = Path(engine).stat().st_size / weights.stat().st_size
         assert share == pytest.approx(0.5 if precision == "fp16" else 1.0, abs=0.15)
 
 

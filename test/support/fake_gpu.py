@@ -145,5 +145,7 @@ class _Engine:
         )
 
     def _execute(self):
-        (output,) = self._session.run(None, {name: self._view(name) for name in self._inputs})
-        self._view(self.get_tensor_name(0))[...] = self._gpu.distort(output)
+        names = [name for name in self._tensors if name not in self._inputs]
+        outputs = self._session.run(names, {name: self._view(name) for name in self._inputs})
+        for name, output in zip(names, outputs, strict=True):
+            self._view(name)[...] = self._gpu.distort(output)

@@ -5,6 +5,7 @@ import numpy as np
 from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.inputs import InputSpec, JointSpec
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample
+from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.core.task import Stage, Task
 
 PLAN = Task("move", "move the cup", (Stage("pick", "pick"), Stage("place", "place")))
@@ -16,6 +17,8 @@ SPEC = InputSpec(
 
 
 class ScriptedStudent:
+    thresholds = Thresholds()
+
     def __init__(self, spec=SPEC):
         self.spec = spec
         self.done = set()

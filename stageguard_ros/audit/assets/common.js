@@ -68,3 +68,26 @@ const runColumns = [
 function describeMatches(name, { hits, predicted, true: wanted }) {
   return `${hits} of ${wanted} labelled ${name} found, and ${predicted - hits} that match no label.`;
 }
+
+const COLOURS = ["#2f62c9", "#7a4bbf", "#0f7c8a", "#a0521b", "#4f7a28", "#a33d7d"];
+
+// The last item at or before `time`, or else the first.
+function latest(items, time, key) {
+  let low = 0, high = items.length - 1;
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (items[middle][key] <= time + 1e-3) low = middle;
+    else high = middle - 1;
+  }
+  return items[low];
+}
+
+function framesAt(stills, time) {
+  const still = latest(stills, time, "time_s");
+  if (!still) return [];
+  const age = Math.abs(time - still.time_s) > 0.5 ? ` at ${seconds(still.time_s)}` : "";
+  return Object.entries(still.images).map(([camera, jpeg]) =>
+    el("figure", {},
+      el("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: `Camera ${camera}` }),
+      el("figcaption", {}, camera + age)));
+}

@@ -12,28 +12,6 @@ const plotTop = (truth ? 2 : 1) * (BAND + 6) + 10;
 const plotBottom = plotTop + PLOT;
 const x = (time) => LEFT + (Math.min(time, duration) / duration) * (WIDTH - LEFT - RIGHT);
 const y = (share) => plotBottom - share * PLOT;
-const COLOURS = ["#2f62c9", "#7a4bbf", "#0f7c8a", "#a0521b", "#4f7a28", "#a33d7d"];
-
-// The last item at or before `time`, or else the first.
-function latest(items, time, key) {
-  let low = 0, high = items.length - 1;
-  while (low < high) {
-    const middle = Math.ceil((low + high) / 2);
-    if (items[middle][key] <= time + 1e-3) low = middle;
-    else high = middle - 1;
-  }
-  return items[low];
-}
-
-function framesAt(time) {
-  const still = latest(stills, time, "time_s");
-  if (!still) return [];
-  const age = Math.abs(time - still.time_s) > 0.5 ? ` at ${seconds(still.time_s)}` : "";
-  return Object.entries(still.images).map(([camera, jpeg]) =>
-    el("figure", {},
-      el("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: `Camera ${camera}` }),
-      el("figcaption", {}, camera + age)));
-}
 
 function stageBand(label, row, spans) {
   const top = row * (BAND + 6);
@@ -120,7 +98,7 @@ function seek(wanted) {
   const event = episode.transitions.findLast((each) => each.time <= time + 1e-3);
   scrubber.value = time;
   fill(cursor, { x1: x(time), x2: x(time) }, []);
-  frames.replaceChildren(...framesAt(time));
+  frames.replaceChildren(...framesAt(stills, time));
   now.replaceChildren();
   fill(now, {}, [
     el("p", {}, el("b", {}, seconds(time)), " ", badge(state)),
@@ -157,7 +135,7 @@ for (const name of ["pointerdown", "pointermove"]) {
 
 function eventCard(event) {
   const card = el("button", { class: "event" },
-    el("div", { class: "frames" }, framesAt(event.time)),
+    el("div", { class: "frames" }, framesAt(stills, event.time)),
     el("div", {},
       el("p", {}, el("b", {}, seconds(event.time)), " ", badge(event.kind), " ", event.stage),
       el("p", { class: "soft" }, event.explanation)));

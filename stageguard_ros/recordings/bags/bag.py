@@ -77,6 +77,10 @@ class Bag:
     def start_ns(self) -> int:
         return self._contents.start_ns
 
+    @property
+    def end_ns(self) -> int:
+        return self._contents.end_ns
+
     def streams(self) -> tuple[Stream, ...]:
         return self._streams
 

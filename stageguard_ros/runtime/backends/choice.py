@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -12,7 +13,7 @@ from stageguard_ros.runtime.backends.base import Backend, BackendSettings, Tenso
 from stageguard_ros.runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from stageguard_ros.runtime.backends.tensorrt import TensorRtBackend
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.manifest import REFERENCE
+from stageguard_ros.runtime.manifest import DECIDING, REFERENCE
 
 # The largest error allowed in an output, as a share of that output's range in the reference.
 _TOLERANCE = 0.02
@@ -20,7 +21,10 @@ _TOLERANCE = 0.02
 _log = logging.getLogger(__name__)
 
 
-def open_backend(bundle: Bundle, settings: BackendSettings) -> Backend:
+def open_backend(
+    bundle: Bundle, settings: BackendSettings, graphs: Sequence[str] = DECIDING
+) -> Backend:
+    bundle = bundle.with_graphs(graphs)
     if settings.backend != "auto":
         return _open(settings.backend, bundle, settings)
     refusals = []

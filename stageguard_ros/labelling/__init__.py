@@ -1,0 +1,1 @@
+"""Cutting whole episodes into local process units, and proposing labels from them."""

@@ -1,0 +1,1 @@
+"""Teachers, and the checking and storing of their explanations. Only `local` imports torch."""

@@ -1,0 +1,79 @@
+"""A teacher's checked explanations, and the file in which they are kept."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.core.fields import Fields
+from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.labels_file import MODEL_LABELLED, RULE_DERIVED
+from stageguard_ros.files.text import read_text
+from stageguard_ros.learning.teaching.facts import ArmFacts, Facts
+from stageguard_ros.learning.teaching.questions import FIELDS, SWITCH, Answer, Question, Teacher
+
+LESSONS_VERSION = 1
+LESSONS = "explanations.jsonl"
+
+_MAX_BYTES = 256 << 20
+_NAMES = ("task", "episode", "stage", "teacher", "source")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """`source` is rule-derived or model-labelled."""
+
+    task: str
+    episode: str
+    stage: str
+    teacher: str
+    source: str
+    time_s: float
+    answer: Answer
+    facts: Facts
+
+    @classmethod
+    def of(cls, episode: object, question: Question, answer: Answer, teacher: Teacher) -> Lesson:
+        names = question.task.name, str(episode), question.stage.name, teacher.name
+        source = MODEL_LABELLED if teacher.is_model else RULE_DERIVED
+        return cls(*names, source, question.time_s, answer, question.facts)
+
+    @property
+    def done(self) -> bool:
+        return self.answer.decision == SWITCH
+
+    @property
+    def text(self) -> str:
+        verdict = "done" if self.done else "not done"
+        return f"{self.answer.evidence} {self.answer.condition} So it is {verdict}."
+
+
+def write_lessons(path: Path, lessons: Iterable[Lesson]) -> None:
+    rows = [{"version": LESSONS_VERSION, **asdict(lesson)} for lesson in lessons]
+    lines = [json.dumps({**row.pop("answer"), **row}) + "\n" for row in rows]
+    write_bytes(path, "".join(lines).encode())
+
+
+def read_lessons(path: Path) -> list[Lesson]:
+    path, lessons = path / LESSONS if path.is_dir() else path, []
+    with located(path):
+        for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n"), start=1):
+            try:
+                lessons += [_parse(json.loads(line), f"line {number}")] if line.strip() else []
+            except (ValueError, KeyError, TypeError) as error:
+                raise StageGuardError(
+                    f"line {number} is damaged ({error!r}); remove it, or run `distill` again"
+                ) from error
+    return lessons
+
+
+def _parse(data: Any, where: str) -> Lesson:
+    Fields({"version": data["version"]}, where, ["version"]).require_version(LESSONS_VERSION)
+    fields = Fields(data, where, ("version", *_NAMES, "time_s", *FIELDS, "facts"))
+    task, episode, stage, teacher, source = map(fields.text, _NAMES)
+    answer, facts = Answer(*map(fields.text, FIELDS)), tuple(ArmFacts(**f) for f in data["facts"])
+    return Lesson(task, episode, stage, teacher, source, fields.number("time_s"), answer, facts)

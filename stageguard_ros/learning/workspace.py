@@ -1,0 +1,54 @@
+"""The folder that holds a training's work until its bundle is written, so that it can resume."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.recordings.catalogue import Entry
+
+_LOCK = "lock"
+
+
+def digest(*parts: object) -> str:
+    """Work is stored under a digest of all that it depends on, so none is reused wrongly."""
+    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()[:20]
+
+
+def identity(entry: Entry) -> list[object]:
+    files = [
+        (str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in entry.episode.files
+    ]
+    return [entry.episode.id, files]
+
+
+@contextmanager
+def workspace(out: Path, is_owner: bool) -> Iterator[Path]:
+    """Beside `out`. It goes when the block succeeds, or fails with nothing worth keeping."""
+    folder = out.resolve().with_name(f".{out.resolve().name}.training")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not is_owner:
+        yield folder
+        return
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise StageGuardError(
+            f"another training is writing {out}; stop it, or choose another --out"
+        ) from error
+    finished = False
+    try:
+        yield folder
+        finished = True
+    finally:
+        lock.release()
+        if finished or all(child.name == _LOCK for child in folder.iterdir()):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Labels from a file, or from inside the recordings."""

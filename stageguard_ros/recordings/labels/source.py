@@ -1,0 +1,78 @@
+"""What `--labels` names: a labels file, or a place inside the recordings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.labels import Truth
+from stageguard_ros.core.task import Task
+from stageguard_ros.files.labels_file import LabelRow, load_rows
+from stageguard_ros.recordings.catalogue import Entry
+from stageguard_ros.recordings.labels.annotations import behavior_spans, keyframe_spans
+from stageguard_ros.recordings.labels.lerobot import index_spans, language_spans, sarm_spans
+from stageguard_ros.recordings.labels.spans import Span, to_labels
+from stageguard_ros.recordings.labels.topic import topic_spans
+
+_READERS: dict[str, Callable[[Entry], list[Span]]] = {
+    "lerobot:sparse": partial(sarm_spans, level="sparse"),
+    "lerobot:dense": partial(sarm_spans, level="dense"),
+    "lerobot:subtask_index": index_spans,
+    "lerobot:language": language_spans,
+    "behavior": behavior_spans,
+    "keyframes": keyframe_spans,
+}
+_TOPIC = "topic:"
+
+
+class LabelSource:
+    def __init__(self, name: str, task: Task) -> None:
+        self.name = name
+        self._task = task
+        self._file: dict[str, list[LabelRow]] = {}
+        self._reader = _READERS.get(name)
+        if name.startswith(_TOPIC):
+            self._reader = partial(topic_spans, topic=name.removeprefix(_TOPIC))
+        elif Path(name).is_file() or (Path(name).exists() and not self._reader):
+            self._reader, self._file = None, load_rows(Path(name), task)
+        elif not self._reader:
+            raise StageGuardError(
+                f"{name} does not exist; give a labels file, {_TOPIC}NAME, {listing(_READERS)}"
+            )
+
+    @property
+    def episodes(self) -> list[str]:
+        """Those in a labels file."""
+        return list(self._file)
+
+    def rows(self, entry: Entry) -> list[LabelRow]:
+        """Empty for an episode that has no labels at all. Faulty ones are an error."""
+        with located(f"{self.name}: episode {entry.id}"):
+            if not self._reader:
+                rows = entry.look_up(self._file) or []
+            else:
+                rows = [
+                    LabelRow(each, self.name) for each in to_labels(self._reader(entry), self._task)
+                ]
+            Truth(self._task, (row.label for row in rows))  # It refuses rows that contradict.
+        return rows
+
+    def rows_apart_from(self, entries: Sequence[Entry]) -> dict[str, list[LabelRow]]:
+        used = [id(entry.look_up(self._file)) for entry in entries]
+        return {name: rows for name, rows in self._file.items() if id(rows) not in used}
+
+    def find(self, entry: Entry) -> Truth | None:
+        return (
+            Truth(self._task, (row.label for row in rows)) if (rows := self.rows(entry)) else None
+        )
+
+    def require(self, entry: Entry) -> Truth:
+        if (truth := self.find(entry)) is None:
+            others = f" (the file has episodes {listing(self._file)})" if self._file else ""
+            raise StageGuardError(
+                f"episode {entry.id}: has no labels{others}; "
+                "label it, or leave it out with --episodes"
+            )
+        return truth

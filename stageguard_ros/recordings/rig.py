@@ -1,0 +1,74 @@
+"""The cameras and joints that a set of demonstrations share, and reading an episode by them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from stageguard_ros.core.aligner import Aligner
+from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.robot import CameraSource, Robot
+from stageguard_ros.core.samples import NS_PER_S, Observation
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.recordings.catalogue import Entry
+from stageguard_ros.recordings.episode import Episode, Selection
+from stageguard_ros.recordings.selection import is_bag, select_all, select_for
+
+
+@dataclass(frozen=True)
+class Rig:
+    """`robot` is the user's `own` robot file, completed with the streams that were found."""
+
+    cameras: tuple[str, ...]
+    joints: tuple[str, ...]
+    robot: Robot
+    own: Robot
+
+    @classmethod
+    def of(cls, first: Entry, robot: Robot, use_joints: bool = True) -> Rig:
+        """The first episode settles the cameras and joints, and the others must have them too."""
+        with located(f"episode {first.id}"):
+            streams = first.episode.streams()
+            chosen = select_all(streams, robot, use_joints)
+        recorded = [name for s in streams if s.name in chosen.joints for name in s.joint_names]
+        joints = tuple(robot.joints or dict.fromkeys(recorded)) if use_joints else ()
+        named = [*robot.grippers, *(name for arm in robot.arms.values() for name in arm)]
+        if use_joints and (strangers := [name for name in named if name not in joints]):
+            raise StageGuardError(
+                f"the robot file names {listing(strangers)}, but the joints are {listing(joints)}; "
+                "correct it"
+            )
+        return cls(tuple(chosen.cameras), joints, _as_robot(chosen, robot, is_bag(streams)), robot)
+
+    def select(self, episode: Episode) -> Selection:
+        return select_for(self.cameras, self.joints, episode.streams(), self.own, self.robot)
+
+    def observe(self, episode: Episode, rate_hz: float) -> Iterator[Observation]:
+        """The observations that a monitor at this rate would be given."""
+        aligner = Aligner(self.cameras, self.joints, self.robot, rate_hz, MonitorSettings().stale_s)
+        last_ns = None
+        for sample in episode.samples(self.select(episode)):
+            aligner.add(sample)
+            if observation := aligner.poll():
+                if last_ns is not None and observation.stamp_ns <= last_ns:
+                    raise StageGuardError(
+                        f"time jumps back after {last_ns / NS_PER_S:.1f} s; split the bag"
+                    )
+                last_ns = observation.stamp_ns
+                yield observation
+
+
+def _as_robot(selection: Selection, robot: Robot, from_bag: bool) -> Robot:
+    """Topics that were found are stored as relative names, so that they follow a namespace."""
+    cameras = {}
+    for name, stream in selection.cameras.items():
+        known = robot.cameras.get(name, CameraSource())
+        cameras[name] = (
+            replace(known, topic=known.topic or stream.lstrip("/"))
+            if from_bag
+            else replace(known, column=stream)
+        )
+    if not from_bag:
+        return replace(robot, cameras=cameras, joint_columns=selection.joints)
+    topics = robot.joint_topics or tuple(topic.lstrip("/") for topic in selection.joints)
+    return replace(robot, cameras=cameras, joint_topics=topics)

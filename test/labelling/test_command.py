@@ -1,0 +1,69 @@
+import csv
+
+import pytest
+
+from stageguard_ros.files.labels_file import load_labels
+from stageguard_ros.files.yaml_files import load_task
+from support import bags, example, rewrites
+
+STOVE = ("--task", example.TASK)
+
+
+def test_real_demonstrations_are_labelled_to_within_a_second(cli, data, tmp_path):
+    root = data / "cr5_banana"
+    options = ("--task", root / "task.yaml", "--gripper", "action[6]", "--episodes", "0-3")
+    assert "8 boundaries in 4 episodes, 0 of them doubtful" in cli("label", root, *options).out
+    task = load_task(root / "task.yaml")
+    true = load_labels(root / "labels.csv", task)
+    for episode, truth in load_labels(tmp_path / "labels.csv", task).items():
+        wanted = [pytest.approx(label.end_s, abs=1) for label in true[episode].labels]
+        assert [label.end_s for label in truth.labels] == wanted
+
+
+def test_a_two_armed_robots_hand_is_found_by_itself(cli, data, tmp_path):
+    (tmp_path / "t.yaml").write_text("name: t\nstages: [{name: pick, instruction: pick it up}]")
+    result = cli("label", data / "g1_bottle", "--task", "t.yaml", "--episodes", "3-4", "--json")
+    for episode in result.json["episodes"]:
+        actions = {
+            arm: [unit["action"] for unit in episode["units"] if unit["arm"] == arm]
+            for arm in ("left arm", "right arm")
+        }
+        assert actions["left arm"] == ["rest"]
+        assert [each for each in actions["right arm"] if each in ("close", "open")][-2:] == [
+            "close",
+            "open",
+        ]
+
+
+def test_a_gripper_on_a_command_topic_is_read_when_named(cli, tmp_path):
+    messages = rewrites.split_joints("/gripper_command")(bags.example_messages())
+    bags.write_mcap(tmp_path / "run.mcap", messages)
+    unaided = cli("label", "run.mcap", *STOVE, "--json")
+    assert "No gripper was found" in unaided.err
+    aided = cli(
+        "label", "run.mcap", *STOVE, "--json", "--overwrite", "--gripper", "gripper_command"
+    )
+    assert [unit["action"] for unit in aided.json["episodes"][0]["units"]].count("close") == 3
+    wrong = cli("label", "run.mcap", *STOVE, "--overwrite", "--gripper", "/joint_states")
+    assert "names 7 signals; give one of /joint_states:panda_joint1" in wrong.err
+
+
+def test_corrections_are_never_written_over_and_other_episodes_are_kept(cli, tmp_path):
+    mine = example.LABELS.read_text() + "elsewhere,pick_pot,0,1,failed\n"
+    (tmp_path / "labels.csv").write_text(mine)
+    assert "may hold corrections" in cli("label", example.BAG, *STOVE).err
+    assert (tmp_path / "labels.csv").read_text() == mine
+
+    bags.write_mcap(tmp_path / "new.mcap", bags.example_messages(6))
+    options = ("--labels", "labels.csv", "--out", "all.csv")
+    assert cli("label", example.BAG, "new.mcap", *STOVE, *options).status == 0
+    with (tmp_path / "all.csv").open() as stream:
+        sources = {(row["episode"], row["source"]) for row in csv.DictReader(stream)}
+    assert sources == {
+        ("stove_drop", "labels.csv"),
+        ("elsewhere", "labels.csv"),
+        ("new", "rule-derived"),
+    }
+    assert load_labels(tmp_path / "all.csv", load_task(example.TASK))["stove_drop"].transitions == (
+        example.TRUTH
+    )

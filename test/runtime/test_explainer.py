@@ -1,0 +1,71 @@
+import multiprocessing
+import queue
+
+import pytest
+
+from stageguard_ros.audit.fitness import select
+from stageguard_ros.core.events import Kind, Transition, Update
+from stageguard_ros.core.explanations import explain, says_done
+from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.recordings.catalogue import find_episodes
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.background_explainer import BackgroundExplainer
+from stageguard_ros.runtime.explainer import Explainer
+from support import example
+
+
+@pytest.fixture(scope="module")
+def lit_stove(bundle, student):
+    """The window at which the student says that the stove has come on."""
+    episode = find_episodes([example.BAG]).entries[0].episode
+    monitor = Monitor(student, bundle.task(), robot=bundle.manifest.robot)
+    updates = monitor.run(episode.samples(select(bundle, episode, Robot())))
+    return next(update.view for update in updates if update.transitions)
+
+
+def event(kind, stage="turn_on_stove"):
+    return Transition("e", 1, 1, Kind(kind), stage, "", 0.0, 0, 0.9, "a reason")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [("Arm moving, so done.", True), ("Done when lit. Not yet done.", False), ("Undone.", None)],
+)
+def test_a_text_ends_on_its_verdict(text, verdict):
+    assert says_done(text) is verdict
+
+
+def test_words_that_contradict_the_event_are_not_shown(bundle):
+    assert explain(event("advance"), bundle.task(), "Lit, so done.").text.endswith("Lit, so done.")
+    for kind, worded in (("advance", "Dark, so not done."), ("regress", "So done."), ("stall", "")):
+        explanation = explain(event(kind), bundle.task(), worded)
+        assert (explanation.source, "In its words" in explanation.text) == ("rule", False)
+
+
+def test_it_words_a_learned_instruction_and_no_other(bundle, lit_stove):
+    explainer = Explainer(bundle, BackendSettings())
+    assert says_done(explainer.word(lit_stove, "turn on the stove"))
+    assert explainer.word(lit_stove, "open the door") == ""
+
+
+def test_every_event_is_explained_in_order_even_if_the_process_dies(bundle, lit_stove):
+    heard = queue.SimpleQueue()
+    explainer = BackgroundExplainer(bundle, BackendSettings(), True, lambda *it: heard.put(it))
+
+    def sources(*kinds):
+        events = tuple(map(event, kinds))
+        explainer.submit(Update(None, events, True, (), lit_stove), bundle.task())
+        pairs = [heard.get(timeout=120) for _ in kinds]
+        assert tuple(pair[0] for pair in pairs) == events
+        return [pair[1].source for pair in pairs]
+
+    before = set(multiprocessing.active_children())
+    assert sources("blind") == ["rule"]
+    assert set(multiprocessing.active_children()) == before
+    assert sources("advance", "sighted") == ["student", "rule"]
+    (worker,) = set(multiprocessing.active_children()) - before
+    worker.kill()
+    assert sources("advance", "advance") == ["rule", "student"]
+    explainer.close()
+    assert set(multiprocessing.active_children()) == before
