@@ -7,6 +7,7 @@ from stageguard_ros.cli.main import build_parser
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.files.labels_file import load_labels
 from stageguard_ros.files.yaml_files import load_robot, parse_task
+from stageguard_ros.ros.executor.settings import ExecutorSettings
 from stageguard_ros.ros.settings import SCHEMAS
 from support.example import ROOT
 
@@ -17,9 +18,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def parameter_table():
+def parameter_table(schemas):
     rows = ["| Parameter | Default | Values | Meaning |", "|---|---|---|---|"]
-    for item in (item for schema in SCHEMAS for item in fields(schema)):
+    for item in (item for schema in schemas for item in fields(schema)):
         about = item.metadata
         bounds = " to ".join(f"{bound:g}" for bound in about["bounds"] or ())
         values = bounds or ", ".join(about["choices"])
@@ -28,8 +29,10 @@ def parameter_table():
     return "\n".join(rows)
 
 
-def test_the_parameter_table_is_the_schemas():
-    assert parameter_table() in (ROOT / "docs" / "node.md").read_text(), parameter_table()
+@pytest.mark.parametrize(("page", "schemas"), [("node", SCHEMAS), ("executor", [ExecutorSettings])])
+def test_the_parameter_table_is_the_schemas(page, schemas):
+    table = parameter_table(schemas)
+    assert table in (ROOT / "docs" / f"{page}.md").read_text(), table
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

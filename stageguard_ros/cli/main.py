@@ -12,9 +12,11 @@ from collections.abc import Sequence
 from stageguard_ros.cli.status import BAD_INPUT, INTERRUPTED
 from stageguard_ros.core.errors import StageGuardError
 
-_COMMANDS = ("inspect", "label", "distill", "train", "audit", "play", "compile", "pack")
+_COMMANDS = ("inspect", "label", "distill", "train", "audit", "play", "watch", "compile", "pack")
 
+_BUILT = ("stageguard_ros.msg",)
 _FIXES = {
+    "build StageGuard with colcon, and source its workspace": _BUILT,
     "install StageGuard's `recordings` extra": (
         "av",
         "h5py",
@@ -70,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"stageguard: error: {error}", file=sys.stderr)
         return BAD_INPUT
     except ModuleNotFoundError as error:
-        package = (error.name or "").partition(".")[0]
+        package = error.name if error.name in _BUILT else (error.name or "").partition(".")[0]
         if not (fix := next((f for f, names in _FIXES.items() if package in names), None)):
             raise
         print(f"stageguard: error: this command needs {package}; {fix}", file=sys.stderr)

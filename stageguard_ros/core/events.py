@@ -76,6 +76,15 @@ class Status:
     time_s: float
     stamp_ns: int
 
+    def describe(self) -> tuple[str, str]:
+        """A headline, and the detail."""
+        stage = (
+            f": {self.stage} ({self.stage_index + 1} of {self.stage_count})" if self.stage else ""
+        )
+        numbers = f"progress {self.stage_progress:.0%}, done {self.probability:.0%}"
+        is_judging = self.state in (State.TRACKING, State.STALLED)
+        return self.state.value + stage, self.reason or (numbers if is_judging else "")
+
 
 @dataclass(frozen=True)
 class Update:

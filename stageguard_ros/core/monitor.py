@@ -127,6 +127,10 @@ class Monitor:
             self._generation += 1
             return self._announce().status
 
+    def disarm(self, attempt: int) -> None:
+        with self._lock:
+            self._tracker.disarm(attempt)
+
     def restore(self, checkpoint: Checkpoint) -> None:
         with self._lock:
             self._tracker.restore(checkpoint)

@@ -67,6 +67,11 @@ class Tracker:
             self._held, self._unknown = False, _WAITING
         return self._attempt_id
 
+    def disarm(self, attempt: int) -> None:
+        """In commanded mode, go idle, unless another attempt has begun since."""
+        if self._settings.mode == "commanded" and self._armed and attempt == self._attempt_id:
+            self._enter(self._position)
+
     def restore(self, checkpoint: Checkpoint) -> None:
         """Carry on after a restart. The robot may have moved meanwhile, so mid-task, hold."""
         self._sequence = checkpoint.sequence

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import logging
-import signal
 import sys
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any
 
 import rclpy
@@ -18,7 +16,9 @@ from rclpy.signals import SignalHandlerOptions
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.ros import parameters
 from stageguard_ros.ros.allocator import keep_large_blocks
+from stageguard_ros.ros.interrupts import Interrupts
 from stageguard_ros.ros.pipeline import Pipeline
+from stageguard_ros.ros.settings import SCHEMAS
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -29,7 +29,7 @@ class MonitorNode(LifecycleNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("stageguard", **options)
         self._pipeline: Pipeline | None = None
-        parameters.declare(self)
+        self._names = parameters.declare(self, SCHEMAS)
         self.add_on_set_parameters_callback(self._check_parameters)
 
     def on_configure(self, state: object) -> TransitionCallbackReturn:
@@ -61,30 +61,13 @@ class MonitorNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def _check_parameters(self, changes: Sequence[Any]) -> SetParametersResult:
-        if self._pipeline and any(change.name in parameters.NAMES for change in changes):
+        if self._pipeline and any(change.name in self._names for change in changes):
             reason = "parameters are read on configure; deactivate and clean up the node first"
             return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
 
-class _Interrupts:
-    """Ctrl-C reaches a launched node twice, from the terminal and from launch."""
-
-    def __init__(self) -> None:
-        self.received = False
-        self.abort = True  # While loading there is nothing to finish, and it may take minutes.
-        signal.signal(signal.SIGINT, self._handle)
-        signal.signal(signal.SIGTERM, self._handle)
-
-    def _handle(self, number: int, frame: FrameType | None) -> None:
-        self.received = True
-        for each in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(each, signal.SIG_IGN)
-        if self.abort:
-            raise KeyboardInterrupt
-
-
-def _serve(node: MonitorNode, interrupts: _Interrupts) -> int:
+def _serve(node: MonitorNode, interrupts: Interrupts) -> int:
     autostart = node.get_parameter("autostart").value
     if autostart and node.trigger_configure() != SUCCESS:
         return 1
@@ -106,7 +89,7 @@ def main() -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None
     try:
-        interrupts = _Interrupts()
+        interrupts = Interrupts(abort=True)  # While loading there is nothing to finish.
         node = MonitorNode()
         return _serve(node, interrupts)
     except KeyboardInterrupt:

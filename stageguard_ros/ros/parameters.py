@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import Field, fields
 from typing import Any, TypeVar
 
@@ -12,19 +13,19 @@ from rclpy.node import Node
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.fields import to_number
 from stageguard_ros.core.settings import Schema
-from stageguard_ros.ros.settings import SCHEMAS
 
 S = TypeVar("S", bound=Schema)
 
-NAMES = frozenset(item.name for schema in SCHEMAS for item in fields(schema))
 
-
-def declare(node: Node) -> None:
-    for item in (item for schema in SCHEMAS for item in fields(schema)):
+def declare(node: Node, schemas: Sequence[type[Schema]]) -> set[str]:
+    """Returns the parameters' names."""
+    items = [item for schema in schemas for item in fields(schema)]
+    for item in items:
         try:
             node.declare_parameter(item.name, item.default, _descriptor(item))
         except ParameterException as error:
             raise StageGuardError(f"parameter {item.name}: {error}") from error
+    return {item.name for item in items}
 
 
 def read(node: Node, schema: type[S]) -> S:

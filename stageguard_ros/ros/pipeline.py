@@ -18,10 +18,12 @@ from stageguard_ros.core.tracker import Checkpoint
 from stageguard_ros.files.journal import Journal
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.ros import parameters
+from stageguard_ros.ros.annotated import AnnotatedImage
 from stageguard_ros.ros.inputs import Inputs
 from stageguard_ros.ros.outputs import Outputs
 from stageguard_ros.ros.services import Services
 from stageguard_ros.ros.settings import NodeSettings
+from stageguard_ros.ros.watch_server import WatchServer
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.background_explainer import BackgroundExplainer
 from stageguard_ros.runtime.bundle import Bundle
@@ -77,6 +79,10 @@ class Pipeline:
         resources.callback(self._explainer.close)
         services = Services(node, monitor, bundle.manifest.tasks, lambda: self._active)
         resources.callback(services.close)
+        self._watches = WatchServer(node, monitor, lambda: self._active)
+        resources.callback(self._watches.close)
+        self._annotated = AnnotatedImage(node)
+        resources.callback(self._annotated.close)
         # On the steady clock, so that the watchdog still barks when /clock stops.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         resources.callback(node.destroy_timer, node.create_timer(_TICK_S, self._tick, clock=steady))
@@ -113,6 +119,8 @@ class Pipeline:
 
     def _publish(self, update: Update, checkpoint: Checkpoint) -> None:
         self._outputs.publish(update, checkpoint, self._live.data_age_s(update.decided))
+        self._watches.hear(update)
+        self._annotated.hear(update)
         self._explainer.submit(update, checkpoint.task)
 
     def _tick(self) -> None:
@@ -122,6 +130,7 @@ class Pipeline:
         live.watch(self._inputs.explain_silence)
         if self._outputs.quiet_s > _HEARTBEAT_S:
             live.monitor.heartbeat()
+        self._annotated.publish()
         self._ticks += 1
         if self._ticks % _TICKS_PER_REPORT == 0:
             self._inputs.connect()

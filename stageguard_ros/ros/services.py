@@ -13,6 +13,8 @@ from stageguard_ros.core.task import Task
 from stageguard_ros.files.yaml_files import parse_task
 from stageguard_ros.srv import ArmStage, SetPlan, StartEpisode
 
+INACTIVE = "the monitor is inactive; activate it first"
+
 Handler = Callable[[Any, Any], None]
 
 
@@ -38,7 +40,7 @@ class Services:
         def respond(request: Any, response: Any) -> Any:
             try:
                 if not self._is_active():
-                    raise StageGuardError("the monitor is inactive; activate it first")
+                    raise StageGuardError(INACTIVE)
                 handle(request, response)
                 response.success = True
             except StageGuardError as error:

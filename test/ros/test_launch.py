@@ -50,3 +50,16 @@ def test_the_replay_launch_file_plays_a_bag_through_the_node_and_ends(peer):
     example.assert_true_transitions(peer.events, example.LIVE_SLACK_S)
     assert process.wait(60) == 0
     assert peer.log.count("process has finished cleanly") == 2
+
+
+def test_the_executor_launch_file_runs_a_task_and_ends(peer):
+    from support.robot import RecordedRobot
+
+    task = peer.folder / "task.yaml"
+    task.write_text("name: light\nstages: [{name: stove, instruction: turn on the stove}]")
+    robot, journal = RecordedRobot(peer), peer.folder / "journal.json"
+    process = launch(peer, "executor.launch.py", task=task, journal=journal, silence_s=30)
+    peer.until(lambda: process.poll() is not None)
+    assert (process.returncode, robot.running, robot.at_s > 3) == (0, [], True)
+    assert "in commanded mode" in peer.log
+    assert peer.log.count("process has finished cleanly") == 2

@@ -44,19 +44,15 @@ class Peer:
             )
         return self.processes[-1]
 
+    def start(self, module, **parameters):
+        settings = [part for k, v in parameters.items() for part in ("-p", f"{k}:={v}")]
+        return self.spawn("-m", module, "--ros-args", "-r", f"__ns:={self.namespace}", *settings)
+
     def start_monitor(self, wait=True, **parameters):
         # A busy test machine must not look like a silent camera.
         parameters = {"journal": self.folder / "journal.json", "watchdog_s": 30, **parameters}
-        settings = [part for k, v in parameters.items() for part in ("-p", f"{k}:={v}")]
         self.progress.clear()
-        process = self.spawn(
-            "-m",
-            "stageguard_ros.ros.node",
-            "--ros-args",
-            "-r",
-            f"__ns:={self.namespace}",
-            *settings,
-        )
+        process = self.start("stageguard_ros.ros.node", **parameters)
         if wait:
             self.until(lambda: self.progress)
         return process

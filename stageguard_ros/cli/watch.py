@@ -1,0 +1,21 @@
+"""Show a running monitor's stage, progress and events, live."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "monitor",
+        nargs="?",
+        default="/stageguard",
+        help="The node's full name. Default: /stageguard",
+    )
+
+
+def run(args: Namespace) -> int:
+    from stageguard_ros.ros.viewer import watch
+
+    watch(args.monitor.rstrip("/"))
+    return 0

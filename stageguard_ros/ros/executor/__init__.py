@@ -1,0 +1,1 @@
+"""Consumers of the monitor: a skill executor, and py_trees behaviours."""

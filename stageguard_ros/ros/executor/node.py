@@ -1,0 +1,160 @@
+"""Runs a task's skills one after another, and switches on the monitor's word."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from stageguard_ros.action import RunSkill, WatchStage
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.executive import Executive
+from stageguard_ros.core.watch import Conclusion, Ending
+from stageguard_ros.ros import parameters
+from stageguard_ros.ros.executor.goals import SkillGoal, WatchGoal
+from stageguard_ros.ros.executor.settings import ExecutorSettings
+from stageguard_ros.ros.interrupts import Interrupts
+from stageguard_ros.ros.services import INACTIVE
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.srv import SetPlan
+
+_SPIN_S = 0.02
+_RETRY_S = 0.2
+
+
+class SkillExecutor:
+    """No skill runs unless the monitor is watching, and no two ever run at once."""
+
+    def __init__(self, node: Node, is_interrupted: Callable[[], bool]) -> None:
+        parameters.declare(node, [ExecutorSettings])
+        self._settings = settings = parameters.read(node, ExecutorSettings)
+        self._task = Bundle.find(settings.model).task(settings.task)
+        self._log = node.get_logger()
+        self._is_interrupted = is_interrupted
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+        self._actions = {
+            stage.name: settings.skill_action.replace("{stage}", stage.name)
+            for stage in self._task.leaves
+        }
+        try:
+            self._skills = {n: ActionClient(node, RunSkill, n) for n in set(self._actions.values())}
+            self._watches = ActionClient(node, WatchStage, f"{settings.monitor}/watch_stage")
+            self._plans = node.create_client(SetPlan, f"{settings.monitor}/set_plan")
+        except Exception as error:  # rclpy has several, with no common base.
+            raise StageGuardError(f"{error}; correct skill_action or monitor") from error
+        self._plan_is_set = False
+        self._sighted_s = time.monotonic()
+
+    def run(self) -> None:
+        """Returns when the plan is done, and raises if it fails."""
+        for name, client in self._skills.items():
+            if not self._until(client.server_is_ready, self._settings.patience_s):
+                raise StageGuardError(f"nothing serves {name}; start your skill server")
+        self._sighted_s = time.monotonic()
+        executive, last = Executive(self._task, self._settings.retries), None
+        while stage := executive.stage:
+            conclusion = self._set_plan(stage.name) or self._attempt(stage.name, executive.retry)
+            if conclusion != last:
+                self._log.info(f"{conclusion.stage}: {conclusion.ending.value} {conclusion.reason}")
+            executive.conclude(last := conclusion)
+            if conclusion.ending is Ending.BLIND:
+                self._wait_for_sight(conclusion.reason)
+        if executive.failure:
+            raise StageGuardError(f"the task failed at {executive.failure}")
+        self._log.info(f"Task '{self._task.name}' is done")
+
+    def _wait_for_sight(self, reason: str) -> None:
+        if time.monotonic() - self._sighted_s > self._settings.patience_s:
+            raise StageGuardError(f"gave up after {self._settings.patience_s:g} s: {reason}")
+        self._until(lambda: False, _RETRY_S)
+
+    def _set_plan(self, stage: str) -> Conclusion | None:
+        """At the start, and after a silence, since a restarted monitor may have another plan."""
+        if self._plan_is_set:
+            return None
+        response = None
+        if self._plans.service_is_ready() and self._watches.server_is_ready():
+            text = json.dumps(self._task.to_dict(), ensure_ascii=False)
+            future = self._plans.call_async(SetPlan.Request(task_yaml=text))
+            self._until(future.done, self._settings.silence_s)
+            response = future.result()
+        if response is None or response.message == INACTIVE:
+            return Conclusion(
+                Ending.BLIND, stage, f"waiting for the monitor {self._settings.monitor}"
+            )
+        if not response.success:
+            return Conclusion(Ending.REFUSED, stage, response.message)
+        if response.message:
+            self._log.warning(response.message)
+        self._plan_is_set = True
+        return None
+
+    def _attempt(self, stage: str, retry: int) -> Conclusion:
+        watch, skill = WatchGoal(self._watches, stage, self._settings.silence_s), None
+        try:
+            self._until(lambda: watch.conclusion() or watch.can_see)
+            if conclusion := watch.conclusion():
+                return conclusion
+            self._log.info(f"{stage}: running")
+            skill = running = SkillGoal(
+                self._skills[self._actions[stage]], self._task, stage, retry
+            )
+            self._until(lambda: watch.conclusion() or running.failure)
+            self._sighted_s = time.monotonic()
+            return watch.conclusion() or Conclusion(Ending.SKILL_FAILED, stage, running.failure)
+        finally:
+            self._plan_is_set = not watch.went_silent
+            watch.cancel()
+            if skill:
+                self._stop(skill, stage)
+
+    def _stop(self, skill: SkillGoal, stage: str) -> None:
+        skill.cancel()
+        if not self._spin(lambda: skill.is_over, self._settings.stop_s):
+            raise StageGuardError(
+                f"the skill for '{stage}' has not stopped after {self._settings.stop_s:g} s, and "
+                "may still be moving the robot; make its server accept cancels and send a result"
+            )
+
+    def _until(self, condition: Callable[[], Any], limit_s: float = float("inf")) -> bool:
+        met = self._spin(lambda: self._is_interrupted() or condition(), limit_s)
+        if self._is_interrupted():
+            raise KeyboardInterrupt
+        return met
+
+    def _spin(self, condition: Callable[[], Any], limit_s: float) -> bool:
+        deadline_s = time.monotonic() + limit_s
+        while not condition():
+            if time.monotonic() > deadline_s:
+                return False
+            self._executor.spin_once(timeout_sec=_SPIN_S)
+        return True
+
+
+def main() -> int:
+    # rclpy's own handler ends the context at once, before the skill could be stopped.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    interrupts, node = Interrupts(abort=False), Node("stageguard_executor")
+    try:
+        SkillExecutor(node, lambda: interrupts.received).run()
+    except KeyboardInterrupt:
+        return 130
+    except StageGuardError as error:
+        node.get_logger().error(str(error))
+        return 1
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

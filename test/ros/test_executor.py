@@ -1,0 +1,92 @@
+"""The executor and the monitor each run in their own process, and the robot in the test's."""
+
+import json
+import signal
+from itertools import groupby
+
+import pytest
+
+pytest.importorskip("stageguard_ros.msg", reason="the messages are not built; use `make test`")
+
+from stageguard_ros.files.yaml_files import load_task
+from support import example
+from support.robot import RecordedRobot
+
+
+def start_executor(peer, **parameters):
+    return peer.start("stageguard_ros.ros.executor.node", **{"silence_s": 30, **parameters})
+
+
+def test_it_recovers_from_a_drop_and_from_the_monitor_being_killed_in_mid_stage(peer, tmp_path):
+    stove, *pot = load_task(example.TASK).to_dict()["stages"]
+    nested = {"name": "coffee", "stages": [stove, {"name": "move_pot", "stages": pot}]}
+    (tmp_path / "task.yaml").write_text(json.dumps(nested))
+    robot = RecordedRobot(peer)
+    executor = start_executor(peer, task=tmp_path / "task.yaml", silence_s=3)
+    monitor = peer.start_monitor(mode="commanded", explain=False)
+    peer.until(lambda: robot.at_s > 5)
+
+    robot.speed = 0
+    monitor.kill()
+    peer.until(lambda: not robot.running)
+    robot.speed, started = 1, len(robot.skills)
+    peer.start_monitor(
+        mode="commanded", explain=False
+    )  # It repeats its advance of the first stage.
+    assert len(robot.skills) == started
+
+    peer.until(lambda: executor.poll() is not None)
+    assert executor.returncode == 0, peer.log
+    assert [key for key, _ in groupby((s.stage, s.retry, *s.groups) for s in robot.skills)] == [
+        ("turn_on_stove", 0),
+        ("pick_pot", 0, "move_pot"),
+        ("place_pot", 0, "move_pot"),
+        ("pick_pot", 1, "move_pot"),
+        ("place_pot", 0, "move_pot"),
+    ]
+    assert robot.skills[started].instruction == "pick up the moka pot"
+    assert (robot.running, robot.overlapped) == ([], False)
+    assert "the monitor is silent" in peer.log
+
+
+def test_an_aborted_skill_and_stalls_use_up_the_retries(peer):
+    robot = RecordedRobot(peer)
+    robot.speed, robot.refusals = 0, ["no path"]
+    peer.start_monitor(mode="commanded", explain=False, stall_s=1.0)
+    executor = start_executor(peer)
+    peer.until(lambda: executor.poll() is not None)
+    assert (executor.returncode, robot.running) == (1, [])
+    assert [retry for retry, _ in groupby(skill.retry for skill in robot.skills)] == [0, 1, 2]
+    assert "skill_failed no path" in peer.log
+    assert "stalled (no motion for 1 s), and its 2 retries are used up" in peer.log
+
+
+def test_the_skill_stops_while_the_camera_is_covered_and_on_ctrl_c(peer):
+    robot = RecordedRobot(peer)
+    robot.speed = 0
+    peer.start_monitor(mode="commanded", explain=False, stall_s=600)
+    executor = start_executor(peer, retries=0)
+    peer.until(lambda: robot.running)
+    robot.covered = True
+    peer.until(lambda: not robot.running)
+    started, attempt = len(robot.skills), peer.progress[-1].attempt
+    peer.until(lambda: peer.progress[-1].attempt > attempt + 1)
+    assert len(robot.skills) == started
+    robot.covered = False
+    peer.until(lambda: robot.running)
+    executor.send_signal(signal.SIGINT)
+    peer.until(lambda: executor.poll() is not None)
+    assert (executor.returncode, robot.running) == (130, [])
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"skill_action": "'skills/{stage}'"}, "nothing serves skills/"),
+        ({}, "waiting for the monitor"),
+    ],
+)
+def test_a_missing_peer_is_named_and_no_skill_runs(peer, parameters, message):
+    robot, executor = RecordedRobot(peer), start_executor(peer, patience_s=3, **parameters)
+    peer.until(lambda: executor.poll() is not None)
+    assert (executor.returncode, robot.skills, message in peer.log) == (1, [], True)

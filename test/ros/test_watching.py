@@ -1,0 +1,144 @@
+"""The action, its wrappers, and the views for people."""
+
+import re
+import signal
+
+import pytest
+
+pytest.importorskip("stageguard_ros.msg", reason="the messages are not built; use `make test`")
+
+import rclpy
+from action_msgs.msg import GoalStatus
+from rclpy.action import ActionClient
+from sensor_msgs.msg import Image
+
+from stageguard_ros.action import WatchStage
+from stageguard_ros.msg import Explanation, Progress, Transition
+from stageguard_ros.ros.viewer import View
+from stageguard_ros.sensors.intake import decode
+from support import example
+from support.robot import RecordedRobot
+
+UNLIT_S, LIT_S = 1.0, 6.0
+
+
+@pytest.fixture
+def robot(peer):
+    robot = RecordedRobot(peer, UNLIT_S)
+    peer.start_monitor(mode="commanded", explain=False, stall_s=600)
+    peer.until_state("idle")
+    return robot
+
+
+def test_the_action_ends_in_each_outcome_with_the_matching_status(peer, robot):
+    client, feedback = ActionClient(peer.node, WatchStage, "stageguard/watch_stage"), []
+    peer.until(client.server_is_ready)
+
+    def wait(future):
+        peer.until(future.done)
+        return future.result()
+
+    def send(stage):
+        feedback.clear()
+        return wait(client.send_goal_async(WatchStage.Goal(stage=stage), feedback.append))
+
+    def ending(handle):
+        response = wait(handle.get_result_async())
+        return response.status, response.result.outcome, response.result.stage
+
+    aborted, stove = GoalStatus.STATUS_ABORTED, "turn_on_stove"
+    first = send(stove)
+    peer.until(lambda: feedback and feedback[-1].feedback.stage_progress > 0)
+    assert ending(send("fly")) == (aborted, "refused", "fly")
+    second = send(stove)
+    assert ending(first) == (aborted, "preempted", stove)
+    second.cancel_goal_async()
+    assert ending(second) == (GoalStatus.STATUS_CANCELED, "cancelled", stove)
+    peer.until_state("idle")
+
+    assert ending(send("pick_pot")) == (aborted, "undone", stove)
+    last, robot.goal_s = send(stove), LIT_S
+    assert ending(last) == (GoalStatus.STATUS_SUCCEEDED, "done", stove)
+    handle = send("pick_pot")
+    peer.until(lambda: feedback)
+    assert peer.change_state("deactivate")
+    assert ending(handle) == ending(send("pick_pot")) == (aborted, "blind", "pick_pot")
+
+
+def test_the_wiring_in_the_docs_runs_a_stage(peer, robot, monkeypatch):
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (example.ROOT / "docs/executor.md").read_text(), re.S
+    )
+    spins = iter(range(5000))  # Only so that a broken test ends.
+    monkeypatch.setattr(
+        rclpy, "spin_once", lambda *_, **__: next(spins) and peer.executor.spin_once(0.02)
+    )
+    exec(code, names := {})
+    calls = []
+
+    def start(stage):
+        calls.append(stage)
+        robot.goal_s = LIT_S
+
+    ending = names["run_stage"](peer.node, "turn_on_stove", start, lambda: calls.append("stop"))
+    assert (ending, calls) == (("done", "turn_on_stove"), ["turn_on_stove", "stop"])
+
+
+def test_a_behaviour_tree_runs_its_skill_until_the_monitor_says_so(peer, robot):
+    py_trees = pytest.importorskip("py_trees")
+    from stageguard_ros.ros.behaviours import UntilStageDone
+
+    status = py_trees.common.Status
+    light = py_trees.behaviours.Success("ends by itself")
+    pick = py_trees.behaviours.Running("never ends")
+    steps = [
+        UntilStageDone(*each, silence_s=30)
+        for each in (("turn_on_stove", light), ("pick_pot", pick))
+    ]
+    tree = py_trees.trees.BehaviourTree(py_trees.composites.Sequence("task", True, steps))
+    tree.setup(node=peer.node)
+
+    def tick_until(condition):
+        peer.until(lambda: tree.tick() or condition())
+
+    tick_until(lambda: light.status is status.SUCCESS)
+    assert (steps[0].status, pick.status) == (status.RUNNING, status.INVALID)
+    robot.goal_s = LIT_S
+    tick_until(lambda: pick.status is status.RUNNING)
+    robot.covered = True
+    tick_until(lambda: tree.root.status is status.FAILURE)
+    assert (steps[1].watch.outcome, pick.status) == ("blind", status.INVALID)
+
+
+def test_people_can_watch_in_a_terminal_and_on_an_image(peer):
+    robot = RecordedRobot(peer, LIT_S)
+    peer.start_monitor(explain=False, stall_s=600)
+    viewer = peer.spawn("-m", "stageguard_ros", "watch", f"{peer.namespace}/stageguard")
+    peer.until(lambda: "libero_stove: tracking, pick_pot (2 of 3)" in peer.log)
+    peer.until(lambda: "“turn on the stove” is done" in peer.log)
+    viewer.send_signal(signal.SIGINT)
+
+    images = peer.listen(Image, "stageguard/annotated", 1)
+    peer.until(lambda: images)
+    pixels = decode(images[-1])
+    assert (pixels.shape, pixels[:240].std() > 20, pixels[-1, -1].argmax()) == (
+        (284, 480, 3),
+        True,
+        2,
+    )
+    robot.covered = True
+    peer.until(lambda: decode(images[-1])[-1, -1].argmax() == 0)
+
+
+def test_the_terminal_view_shows_each_event_once_and_no_control_characters():
+    view, event = View("/m"), Transition(id="e:1", kind="advance", stage="a\x1b[2J", time_s=4.0)
+    assert view.screen()[0] == "No word from /m"
+    view.on_progress(
+        Progress(task="t", state="tracking", stage="b", stage_count=2, task_progress=0.5)
+    )
+    view.on_explanation(Explanation(id="e:1", text="Because."))
+    view.on_transition(event)
+    view.on_transition(event)
+    lines = [line.strip() for line in view.screen()]
+    assert lines[1] == f"Task  [{'#' * 15}{'-' * 15}]  50%"
+    assert lines[5:] == ["4.0 s  advance  a?[2J", "Because."]
