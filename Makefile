@@ -9,8 +9,9 @@ demo: build
 	@echo "The same recording, audited without ROS:"
 	@.venv/bin/stageguard audit examples/stove_drop --labels examples/stove_drop.labels.csv --out out/demo
 
+# Two at a time, because many tests mostly wait for a recording to play.
 test: lint build
-	$(RUN) python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(RUN) python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

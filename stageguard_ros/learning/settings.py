@@ -22,9 +22,9 @@ class TrainSettings(Schema):
         11_000, "Past this many images to encode, fewer versions and frames are used.", (1, 10**9)
     )
     explanations: str = setting(
-        "own",
-        "What it learns to say: its own short forms of the teacher's texts, those, or nothing.",
-        choices=("own", "teacher", "none"),
+        "teacher",
+        "What it learns to say: the teacher's texts, its own short forms of them, or nothing.",
+        choices=("teacher", "own", "none"),
     )
     held_out: float = setting(
         0.2, "Share of episodes kept back to calibrate and score.", (0.0, 0.5)

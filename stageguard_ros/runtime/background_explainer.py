@@ -32,6 +32,7 @@ _BACKLOG = 8  # Past this, events get a rule's words, which cost nothing.
 _PATIENCE_S = 120.0
 _POLL_S = 0.1
 _FAILURES = 3
+_NICENESS = 10  # At the lowest priority it would starve on a robot whose cores are all busy.
 
 _log = logging.getLogger(__name__)
 
@@ -107,7 +108,9 @@ class BackgroundExplainer:
             process = context.Process(target=_work, args=(*self._arguments, theirs), daemon=True)
             process.start()
             assert process.pid
-            os.setpriority(os.PRIO_PROCESS, process.pid, 19)
+            os.setpriority(
+                os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+            )
             theirs.close()
             self._worker = process, ours
         return self._worker[1]

@@ -30,7 +30,7 @@ def start(folder, *options, prefix=(), **environment):
 def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episode(
     train, cli, tmp_path
 ):
-    result = train("--steps", 150, "--learning-rate", 0.002)
+    result = train("--steps", 150, "--learning-rate", 0.002, "--explanations", "own")
     manifest, card = Bundle.find("bundle").manifest, (tmp_path / "bundle" / "README.md").read_text()
     assert manifest.inputs.joint_names == ("slide", "turn")
     assert (manifest.training["episodes"], manifest.training["held_out"]) == ([0, 2], [1])
@@ -62,7 +62,7 @@ def test_one_student_learns_two_tasks_from_distilled_explanations(train, cli, tm
     (tmp_path / "nudge.csv").write_text(HEADER + "0,n,0,0.8\n1,n,0,0.8\n")
     files = ("data", "more", *sliding.FILES[1:], "--task", "nudge.yaml", "--labels", "nudge.csv")
     assert cli("distill", *files, "--out", "taught").status == 0
-    options = ("--distilled", "taught", "--explanations", "teacher", "--held-out", 0)
+    options = ("--distilled", "taught", "--held-out", 0)
     sizes = ("--steps", 150, "--learning-rate", 0.002, "--batch-size", 12)
     assert cli("train", *files, *options, *sizes, *SMALL, "--out", "bundle").status == 0
     audit = ("audit", "more", "--model", "bundle", "--episodes", 1, "--json", "--no-repeat")
@@ -79,7 +79,7 @@ def test_the_larger_backbone_trains_from_a_bag_without_joints_and_compiles(cli, 
     bags.write_ros2(tmp_path / "stove_drop", bags.example_messages()[::3])
     files = ("--task", example.TASK, "--labels", example.LABELS, "--out", "bundle")
     larger = ("--base-model", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", "--no-joints")
-    options = ("--steps", 2, "--explanations", "teacher")
+    options = ("--steps", 2)
     assert "neither calibrated" in cli("train", "stove_drop", *files, *SMALL, *larger, *options).out
     manifest = json.loads((tmp_path / "bundle" / "bundle.json").read_text())
     assert (manifest["inputs"]["cameras"], manifest["inputs"]["joints"]) == (["front", "wrist"], [])
@@ -106,7 +106,7 @@ def test_a_killed_training_resumes_to_the_same_student(train, tmp_path):
 def test_two_processes_train_one_student_under_accelerate(tmp_path):
     sliding.write(tmp_path)
     launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
-    options = ("--explanations", "teacher", "--steps", 30, "--batch-size", 4, "--device", "cpu")
+    options = ("--steps", 30, "--batch-size", 4, "--device", "cpu")
     prefix = [*isolated(), *launcher, "--nproc-per-node=2", "--no-python"]
     assert start(tmp_path, *options, prefix=prefix, GLOO_SOCKET_IFNAME="lo").wait(600) == 0
     assert Bundle.open(tmp_path / "bundle").manifest.training["processes"] == 2

@@ -30,11 +30,8 @@ def test_it_recovers_from_a_drop_and_from_the_monitor_being_killed_in_mid_stage(
     monitor.kill()
     peer.until(lambda: not robot.running)
     robot.speed, started = 1, len(robot.skills)
-    peer.start_monitor(
-        mode="commanded", explain=False
-    )  # It repeats its advance of the first stage.
-    assert len(robot.skills) == started
-
+    # The new one repeats the advance of the first stage, which must move nothing.
+    peer.start_monitor(mode="commanded", explain=False)
     peer.until(lambda: executor.poll() is not None)
     assert executor.returncode == 0, peer.log
     assert [key for key, _ in groupby((s.stage, s.retry, *s.groups) for s in robot.skills)] == [

@@ -52,7 +52,7 @@ def test_the_recording_gives_its_true_transitions_and_explanations_also_to_a_lat
     assert (explained[0].source, explained[0].text[-8:]) == ("student", "so done.")
     helpers = psutil.Process(monitor.pid).children()
     (explainer,) = [helper for helper in helpers if "spawn_main" in str(helper.cmdline())]
-    assert explainer.nice() == 19
+    assert explainer.nice() == min(19, psutil.Process(monitor.pid).nice() + 10)
     assert not any("libtorch" in area.path for area in explainer.memory_maps())
 
     monitor.send_signal(signal.SIGINT)

@@ -25,7 +25,7 @@ UNLIT_S, LIT_S = 1.0, 6.0
 @pytest.fixture
 def robot(peer):
     robot = RecordedRobot(peer, UNLIT_S)
-    peer.start_monitor(mode="commanded", explain=False, stall_s=600)
+    peer.start_monitor(mode="commanded", explain=False, stall_s=600, stale_s=30)
     peer.until_state("idle")
     return robot
 
@@ -112,7 +112,7 @@ def test_a_behaviour_tree_runs_its_skill_until_the_monitor_says_so(peer, robot):
 
 def test_people_can_watch_in_a_terminal_and_on_an_image(peer):
     robot = RecordedRobot(peer, LIT_S)
-    peer.start_monitor(explain=False, stall_s=600)
+    peer.start_monitor(explain=False, stall_s=600, stale_s=30)
     viewer = peer.spawn("-m", "stageguard_ros", "watch", f"{peer.namespace}/stageguard")
     peer.until(lambda: "libero_stove: tracking, pick_pot (2 of 3)" in peer.log)
     peer.until(lambda: "“turn on the stove” is done" in peer.log)
