@@ -10,7 +10,8 @@ demo: build
 	@.venv/bin/stageguard audit examples/stove_drop --labels examples/stove_drop.labels.csv --out out/demo
 
 # Two at a time, because many tests mostly wait for a recording to play.
-test: lint build
+test: .venv/dev.stamp
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint build
 	OMP_NUM_THREADS=1 $(RUN) python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/dev.stamp

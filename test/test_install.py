@@ -48,7 +48,7 @@ def test_the_cpu_extra_brings_neither_ros_nor_torch(home):
 
 
 def test_the_installed_command_runs_the_shipped_student_and_a_users_bundle(home, bundle):
-    for model in ([], ["--model", bundle.folder]):
+    for model in ([], ["--model", bundle.folder, "--no-explain"]):
         result = json.loads(
             run("venv/bin/stageguard", "audit", example.BAG, "--json", "--mcap", *model, cwd=home)
         )

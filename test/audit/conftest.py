@@ -1,7 +1,9 @@
 import json
+import os
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from stageguard_ros.cli.main import main
 from support import bags, example, rewrites
@@ -21,8 +23,16 @@ TASK = {
 @pytest.fixture(scope="session")
 def night(tmp_path_factory, bundle):
     """A folder of four bags, audited into `out` under awkward stage names."""
-    root = tmp_path_factory.mktemp("night")
-    (root / "bags").mkdir()
+    base = tmp_path_factory.getbasetemp()
+    root = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "night"
+    with FileLock(f"{root}.lock"):  # Parallel workers share it.
+        if not root.exists():
+            _audit_night(root)
+    return root / "out"
+
+
+def _audit_night(root):
+    (root / "bags").mkdir(parents=True)
     whole = bags.example_messages()
     black = still(np.zeros((160, 160, 3), np.uint8), "JPEG")
     cover = rewrites.on([example.WRIST], lambda _, ns: bags.compressed("jpeg", black, ns))
@@ -38,4 +48,3 @@ def night(tmp_path_factory, bundle):
     options = {"--task": "task.yaml", "--labels": "labels.csv", "--out": "out"}
     arguments = [part for flag, name in options.items() for part in (flag, str(root / name))]
     assert main(["audit", str(root / "bags"), "--mcap", *arguments]) == 2
-    return root / "out"

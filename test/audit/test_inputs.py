@@ -1,13 +1,33 @@
 """One episode in the forms that users bring: the clean transitions, or the cause."""
 
+import hashlib
+
 import numpy as np
 import pytest
 
+from stageguard_ros.runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from stageguard_ros.sensors.intake import decode
 from support import bags, datasets, example, rewrites
 
 UNTIL_THE_DROP = bags.example_messages(until_s=12.6)
 WHOLE = bags.example_messages()
+
+
+_OUTPUTS = {}
+
+
+@pytest.fixture(autouse=True)
+def remembered_outputs(monkeypatch):
+    """Most forms hand the student the very same inputs, and it need not run on them again."""
+    run = OnnxRuntimeBackend.run
+
+    def remembering(backend, graph, inputs):
+        key = graph, hashlib.sha256(b"".join(each.tobytes() for each in inputs.values())).digest()
+        if key not in _OUTPUTS:
+            _OUTPUTS[key] = run(backend, graph, inputs)
+        return _OUTPUTS[key]
+
+    monkeypatch.setattr(OnnxRuntimeBackend, "run", remembering)
 
 
 def assert_true_until_the_drop(episode):

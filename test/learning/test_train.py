@@ -65,10 +65,10 @@ def test_one_student_learns_two_tasks_from_distilled_explanations(train, cli, tm
     options = ("--distilled", "taught", "--held-out", 0)
     sizes = ("--steps", 150, "--learning-rate", 0.002, "--batch-size", 12)
     assert cli("train", *files, *options, *sizes, *SMALL, "--out", "bundle").status == 0
-    audit = ("audit", "more", "--model", "bundle", "--episodes", 1, "--json", "--no-repeat")
-    assert "knows slide, nudge" in cli(*audit).err
-    for task, ends in (("nudge", [1.0]), ("slide", [1.7, 3.4])):
-        events = example.events_of(cli(*audit, "--task", task).json["episodes"][0])
+    audit = ("--model", "bundle", "--episodes", 1, "--json", "--no-repeat", "--no-explain")
+    assert "knows slide, nudge" in cli("audit", "more", *audit).err
+    for path, task, ends in (("more", "nudge", [1.0]), ("data", "slide", [1.7, 3.4])):
+        events = example.events_of(cli("audit", path, *audit, "--task", task).json["episodes"][0])
         assert [event[0] for event in events] == pytest.approx(ends, abs=0.5)
 
     (tmp_path / "labels.csv").write_text(LABELS.replace("1.5", "2.5"))
@@ -85,7 +85,7 @@ def test_the_larger_backbone_trains_from_a_bag_without_joints_and_compiles(cli, 
     assert (manifest["inputs"]["cameras"], manifest["inputs"]["joints"]) == (["front", "wrist"], [])
     assert manifest["robot"]["cameras"]["wrist"]["topic"] == example.WRIST.lstrip("/")
     assert cli("pack", "--model", "bundle", "--slim", "--out", "slim").status == 0
-    assert cli("audit", example.BAG, "--model", "slim", "--json").status == 0
+    assert cli("audit", "stove_drop", "--model", "slim", "--json", "--rate-hz", 1).status == 0
     pytest.importorskip("tensorrt_rtx")
     assert cli("compile", "--rtx", "--model", "bundle").status == 0
 

@@ -22,7 +22,7 @@ def write_bags(folder, count):
 
 def start_audit(folder, out, *options):
     command = [sys.executable, "-m", "stageguard_ros", "audit", folder, "--out", out]
-    command += ["--no-explain", *options]
+    command += ["--no-explain", "--rate-hz", "2.5", *options]
     # A test run that was started in the background would pass on its deafness to Ctrl-C.
     hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(command, cwd=example.ROOT, preexec_fn=hear_ctrl_c)
