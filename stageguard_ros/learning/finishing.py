@@ -1,0 +1,47 @@
+"""The last step of training, on the held-out episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from stageguard_ros.audit.baselines import JointRun
+from stageguard_ros.audit.scorecard import compare
+from stageguard_ros.learning.calibration import calibrate, calibrated
+from stageguard_ros.learning.demonstrations import Demonstration
+from stageguard_ros.learning.evaluation import Evaluation, record_traces, word_events
+from stageguard_ros.learning.model_card import held_out_figures, model_card
+from stageguard_ros.learning.settings import TrainSettings
+from stageguard_ros.learning.sources import TrainingData
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.explainer import Explainer
+from stageguard_ros.runtime.manifest import (
+    MODEL_CARD,
+)
+from stageguard_ros.runtime.student import BundleStudent
+
+
+def finish(
+    bundle: Bundle,
+    demonstrations: Sequence[Demonstration],
+    held_out: TrainingData,
+    settings: TrainSettings,
+) -> str:
+    """Calibrate and score the exported student, which is the one that users will run."""
+    backend = BackendSettings(precision="fp32")
+    with closing(BundleStudent(bundle, backend)) as student:
+        raw = record_traces(student, held_out)
+    calibration = calibrate(raw, settings.tolerance_s)
+    manifest, thresholds = replace(bundle.manifest, calibration=calibration), calibration.thresholds
+    traces = [calibrated(trace, calibration) for trace in raw]
+    runs = [JointRun(each.truth, each.times_s, each.joints) for each in demonstrations]
+    evaluation = Evaluation(
+        traces,
+        compare(traces, thresholds, runs, manifest.inputs, settings.tolerance_s),
+        word_events(Explainer(bundle, backend), traces, thresholds) if manifest.wording else (),
+    )
+    manifest.write(bundle.folder)
+    (bundle.folder / MODEL_CARD).write_text(model_card(manifest, evaluation), encoding="utf-8")
+    return held_out_figures(manifest, evaluation)
