@@ -104,9 +104,10 @@ def _work(job: Job, pipe: Connection) -> None:
     with suppress(EOFError, OSError):  # The parent has finished, or is gone.
         try:
             auditor = Auditor(job)
-        except StageGuardError as error:
+        except Exception as error:  # Dying here would put the blame on each recording in turn.
+            known = isinstance(error, StageGuardError)
             pipe.recv()
-            pipe.send(error)
+            pipe.send(error if known else StageGuardError(f"cannot load the student: {error!r}"))
             return
         while True:
             pipe.send(auditor.audit(pipe.recv(), pipe.send))

@@ -96,7 +96,7 @@ class Inputs:
         others = [
             name
             for name, types in self._node.get_topic_names_and_types()
-            if _TYPES.keys() & types and name not in self.counts
+            if _TYPES.keys() & types and name not in self.counts and not name.endswith("/annotated")
         ]
         hint = f"; set camera_topics or joint_topics if you meant {listing(others)}"
         return f"waiting for {topics}{hint if others else ''}"
