@@ -2,7 +2,9 @@ SHELL := bash
 RUN := scripts/loopback.sh
 INPUTS := pyproject.toml $(wildcard requirements/*.txt) scripts/setup.sh
 
-.PHONY: demo test lint build clean
+SEEDS ?= 900-904
+
+.PHONY: demo test lint build bench simulator closed-loop clean
 
 demo: build
 	@$(RUN) python scripts/demo.py
@@ -24,8 +26,24 @@ lint: .venv/dev.stamp
 build: .venv/run.stamp
 	@$(RUN) python -m colcon --log-level error build
 
+bench: .venv/bench.stamp build
+	@$(RUN) python -m benchmarks.bench $(ARGS)
+
+closed-loop: simulator
+	@scripts/simulator.sh -m benchmarks.closed_loop --seeds '$(SEEDS)' --tasks '$(TASKS)' $(ARGS)
+
+simulator: .venv-sim/stamp
+
+.venv-sim/stamp: .venv/run.stamp scripts/setup-simulator.sh
+	@scripts/setup-simulator.sh
+	@touch $@
+
 .venv/run.stamp: $(INPUTS)
 	@scripts/setup.sh
+	@touch $@
+
+.venv/bench.stamp: .venv/run.stamp
+	@scripts/setup.sh bench
 	@touch $@
 
 .venv/dev.stamp: $(INPUTS)
@@ -33,4 +51,4 @@ build: .venv/run.stamp
 	@touch .venv/run.stamp $@
 
 clean:
-	rm -rf .venv build install log out
+	rm -rf .venv .venv-sim build install log out

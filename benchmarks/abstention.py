@@ -9,21 +9,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
 from benchmarks.labelled import labelled
-from stageguard_ros.audit.scorecard import share
+from stageguard_ros.audit.markdown import share
 from stageguard_ros.core.events import Kind, State
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, Pixels, Sample
+from stageguard_ros.fidelity.distortions import cover
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.recordings.selection import select_all
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.preprocess import shrink
 from stageguard_ros.runtime.student import BundleStudent
+from stageguard_ros.sensors.preprocess import shrink
 
 # From a frame and the first one of the fault, to what the camera gives instead.
 Fault = Callable[[Frame, Frame], Pixels]
@@ -32,14 +30,7 @@ _OTHER_FRAMES = 600
 
 
 def covered(frame: Frame, first: Frame) -> Pixels:
-    """Something close to the lens: a blur of one colour, with sensor noise."""
-    colour = np.random.default_rng(first.stamp_ns).uniform(30, 220, 3)
-    rng = np.random.default_rng(frame.stamp_ns)
-    blotches = Image.fromarray(
-        (colour + rng.normal(0, 20, (3, 4, 1))).clip(0, 255).astype(np.uint8)
-    )
-    blurred = np.asarray(blotches.resize((320, 240), Image.Resampling.BICUBIC))
-    return np.asarray((blurred + rng.normal(0, 3, blurred.shape)).clip(0, 255).astype(np.uint8))
+    return cover((240, 320, 3), first.stamp_ns, frame.stamp_ns)
 
 
 def swapped(recording: Path) -> Fault:
@@ -59,7 +50,7 @@ def spoiled(
         is_hit = isinstance(sample, Frame) and sample.camera == camera
         if isinstance(sample, Frame) and is_hit and sample.stamp_ns >= from_s * NS_PER_S:
             first = first or sample
-            sample = replace(sample, load=partial(fault, sample, first))
+            sample = replace(sample, load=partial(fault, sample, first), load_small=None)
         yield sample
 
 

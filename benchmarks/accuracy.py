@@ -10,7 +10,8 @@ import numpy as np
 
 from benchmarks.labelled import labelled
 from stageguard_ros.audit.baselines import JointRun
-from stageguard_ros.audit.scorecard import as_table, compare, share
+from stageguard_ros.audit.markdown import share
+from stageguard_ros.audit.scorecard import as_table, compare
 from stageguard_ros.labelling.signals import read_signals
 from stageguard_ros.learning.evaluation import Evaluation, record_traces, word_events
 from stageguard_ros.learning.sources import TrainingData

@@ -47,9 +47,9 @@ def write_bag(path: Path, bundle: Bundle, seconds: int, raw: bool) -> None:
         np.empty(0),
     )
     steps = [
-        [("/joint_states", JOINT_STATE, ([*joints], np.array([*joints.values()]), none, none))]
-        + [(f"/camera/{name}/image", kind, _image_fields(p, raw)) for name, p in images.items()]
-        for images, joints in itertools.islice(moments(EXAMPLE, bundle), _MOMENTS)
+        [("/joint_states", JOINT_STATE, ([*m.joints], np.array([*m.joints.values()]), none, none))]
+        + [(f"/camera/{name}/image", kind, _image_fields(p, raw)) for name, p in m.images.items()]
+        for m in itertools.islice(moments(EXAMPLE, bundle), _MOMENTS)
     ]
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         topics = {t: bag.add_connection(t, k, typestore=store) for t, k, _ in steps[0]}

@@ -1,8 +1,9 @@
-"""Real footage at 640x480, for the speed benchmarks."""
+"""Real footage at a chosen size, for the speed benchmarks."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,22 @@ from PIL import Image
 
 from stageguard_ros.audit.fitness import select
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import Frame, Pixels
+from stageguard_ros.core.samples import NS_PER_S, Frame, Pixels
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.runtime.bundle import Bundle
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "stove_drop"
+VGA = (640, 480)
 
 
-def moments(
-    recording: Path, bundle: Bundle
-) -> Iterator[tuple[dict[str, Pixels], dict[str, float]]]:
+@dataclass(frozen=True)
+class Moment:
+    time_s: float
+    images: dict[str, Pixels]
+    joints: dict[str, float]
+
+
+def moments(recording: Path, bundle: Bundle, size: tuple[int, int] = VGA) -> Iterator[Moment]:
     """An image of each of the bundle's cameras with the joints, from the first episode."""
     episode, spec = find_episodes([recording]).entries[0].episode, bundle.manifest.inputs
     selection = select(bundle, episode, Robot())
@@ -27,9 +34,14 @@ def moments(
     joints: dict[str, float] = {}
     for sample in episode.samples(selection):
         if isinstance(sample, Frame):
-            images[sample.camera] = np.asarray(Image.fromarray(sample.load()).resize((640, 480)))
+            images[sample.camera] = np.asarray(Image.fromarray(sample.load()).resize(size))
         else:
             joints.update(zip(sample.names, map(float, sample.positions), strict=True))
         if len(images) == len(spec.cameras):
-            yield images, dict(joints)
+            yield Moment(sample.stamp_ns / NS_PER_S, images, dict(joints))
             images = {}
+
+
+def first_advance_s(recording: Path) -> float:
+    """Where the example's labels say that its first stage is done."""
+    return float(Path(f"{recording}.labels.csv").read_text().splitlines()[1].split(",")[3])

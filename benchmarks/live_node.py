@@ -1,126 +1,108 @@
-"""Feed the real node 640x480 images at 30 Hz over DDS, and measure how it keeps up.
+"""Feed the real node raw images at 30 Hz over DDS, and measure how it keeps up.
 
-Run it through `scripts/loopback.sh`. The last line of output is JSON.
+The first stage is done and undone all the while, so explanations are being worded. Run it through
+`scripts/loopback.sh`. The last line of output is JSON.
 """
 
 from __future__ import annotations
 
 import argparse
-import array
-import itertools
 import json
-import signal
-import subprocess
-import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 import rclpy
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Image, JointState
 
-from benchmarks.footage import EXAMPLE, moments
-from stageguard_ros.msg import Progress
+from benchmarks.footage import EXAMPLE, VGA, first_advance_s, moments
+from benchmarks.live.feed import Feed
+from benchmarks.live.peer import Peer
+from benchmarks.memory import peak_mb
+from stageguard_ros.msg import Explanation, Progress
 from stageguard_ros.ros.allocator import keep_large_blocks
-from stageguard_ros.ros.stamps import to_header
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.sensors.intake import stamp_ns
 
-_CAMERA_HZ = 30
-_WARM_UP_S = 5.0
-_MOMENTS = 30  # From the first stage, played to and fro so that the plan never finishes.
+CAMERA_HZ = 30
+
+_WARM_UP_S = 8.0
+_TURN_S = 2.0
 
 
-class Feed:
-    def __init__(self, node: Any, bundle: Bundle, recording: Path) -> None:
-        self._node = node
-        self.sent: set[int] = set()
-        self._cameras = {
-            name: node.create_publisher(Image, name, qos_profile_sensor_data)
-            for name in bundle.manifest.inputs.cameras
-        }
-        self._joints = node.create_publisher(JointState, "joints", qos_profile_sensor_data)
-        prepared = [
-            ({name: array.array("B", pixels.tobytes()) for name, pixels in images.items()}, joints)
-            for images, joints in itertools.islice(moments(recording, bundle), _MOMENTS)
-        ]
-        self._moments = itertools.cycle(prepared + prepared[::-1])
-        node.create_timer(1 / _CAMERA_HZ, self._publish)
+class Latencies:
+    """From a frame's stamp to the arrival of its `~/progress` message."""
 
-    def _publish(self) -> None:
-        images, joints = next(self._moments)
-        now_ns = time.time_ns()
-        self.sent.add(now_ns)
-        header = to_header(now_ns)
-        self._joints.publish(JointState(header=header, name=[*joints], position=[*joints.values()]))
-        for name, data in images.items():
-            image = Image(header=header, height=480, width=640, encoding="rgb8", step=3 * 640)
-            image.data = data
-            self._cameras[name].publish(image)
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self._heard_ms: list[float] = []
+        peer.node.create_subscription(Progress, "stageguard/progress", self._note, 100)
 
+    def during(self, duration_s: float) -> list[float]:
+        self._heard_ms = []
+        self._peer.wait(duration_s)
+        return list(self._heard_ms)
 
-def measure(node: Any, feed: Feed, monitor: psutil.Process, seconds: float) -> dict[str, Any]:
-    heard: list[tuple[int, int]] = []
-
-    def note(message: Any) -> None:
+    def _note(self, message: Any) -> None:
         if message.decided:
-            heard.append((stamp_ns(message), time.time_ns()))
+            self._heard_ms.append((time.time_ns() - stamp_ns(message)) / 1e6)
 
-    node.create_subscription(Progress, "stageguard/progress", note, 100)
-    while not heard:
-        rclpy.spin_once(node, timeout_sec=0.1)
-        if monitor.status() == psutil.STATUS_ZOMBIE:
-            sys.exit("The node did not start.")
-    start_ns = time.time_ns() + int(_WARM_UP_S * 1e9)
-    monitor.cpu_percent()
-    while time.time_ns() < start_ns + seconds * 1e9:
-        rclpy.spin_once(node, timeout_sec=0.1)
 
-    stamps, arrivals = np.array([each for each in heard if each[1] >= start_ns]).T
-    latency_ms = (arrivals - stamps) / 1e6
-    status = Path(f"/proc/{monitor.pid}/status").read_text()
-    return {
-        "decisions": len(stamps),
-        "decisions_per_s": round((len(stamps) - 1) / ((arrivals[-1] - arrivals[0]) / 1e9), 2),
-        "share_on_a_new_frame": len(feed.sent & set(stamps.tolist())) / len(stamps),
-        "p50_ms": round(float(np.percentile(latency_ms, 50))),
-        "p99_ms": round(float(np.percentile(latency_ms, 99))),
-        "peak_mb": int(status.split("VmHWM:")[1].split()[0]) // 1024,
-        "cores_used": round(monitor.cpu_percent() / 100, 2),
-        "torch_loaded": any("libtorch" in area.path for area in monitor.memory_maps()),
-    }
+def measure(
+    bundle: Bundle,
+    seconds: float,
+    recording: Path = EXAMPLE,
+    advance_s: float = 0.0,
+    size: tuple[int, int] = VGA,
+    **parameters: Any,
+) -> dict[str, Any]:
+    keep_large_blocks()
+    rclpy.init(args=[])
+    with tempfile.TemporaryDirectory() as folder, closing(Peer("/live", Path(folder))) as peer:
+        footage = moments(recording, bundle, size)
+        feed = Feed(peer.node, footage, advance_s or first_advance_s(recording), CAMERA_HZ)
+        peer.node.create_timer(_TURN_S, lambda: setattr(feed, "done", not feed.done))
+        latencies, worded = Latencies(peer), peer.listen(Explanation, "stageguard/explanation", 100)
+        started_s = time.monotonic()
+        monitor = psutil.Process(
+            peer.start_monitor(model=bundle.folder, **feed.parameters, **parameters).pid
+        )
+        peer.until(lambda: peer.progress[-1].decided)
+        start_up_s = time.monotonic() - started_s
+        peer.wait(_WARM_UP_S)
+        worded.clear()
+        monitor.cpu_percent()
+        latency_ms = latencies.during(seconds)
+        return {
+            "decisions_per_s": round(len(latency_ms) / seconds, 1),
+            "p50_ms": round(float(np.percentile(latency_ms, 50))),
+            "p99_ms": round(float(np.percentile(latency_ms, 99))),
+            "start_up_s": round(start_up_s, 1),
+            "cores_used": round(monitor.cpu_percent() / 100, 2),
+            "peak_mb": peak_mb(monitor.pid),
+            "explanations": sum(each.source == "student" for each in worded),
+            "explainer_peak_mb": max((peak_mb(c.pid) for c in monitor.children()), default=0),
+            "torch_loaded": any("libtorch" in area.path for area in monitor.memory_maps()),
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="")
-    parser.add_argument("--recording", type=Path, default=EXAMPLE)
-    parser.add_argument("--seconds", type=float, default=60.0)
+    add = parser.add_argument
+    add("--model", default="")
+    add("--recording", type=Path, default=EXAMPLE)
+    add("--advance-s", type=float, default=0.0, help="When another recording's first stage ends.")
+    add("--size", type=int, nargs=2, default=VGA, metavar=("WIDTH", "HEIGHT"))
+    add("--rate-hz", type=float, default=5.0)
+    add("--threads", type=int, default=0)
+    add("--seconds", type=float, default=60.0)
     args = parser.parse_args()
-    keep_large_blocks()
-    bundle = Bundle.open(args.model)
-    rclpy.init(args=[])
-    node = rclpy.create_node("benchmark")
-    feed = Feed(node, bundle, args.recording)
-    with tempfile.TemporaryDirectory() as folder:
-        settings = {
-            "model": bundle.folder,
-            "journal": f"{folder}/journal.json",
-            "camera_topics": ",".join(bundle.manifest.inputs.cameras),
-            "joint_topics": "joints",
-        }
-        command = [sys.executable, "-m", "stageguard_ros.ros.node", "--ros-args"]
-        command += [part for name, value in settings.items() for part in ("-p", f"{name}:={value}")]
-        with subprocess.Popen(command) as monitor:
-            try:
-                result = measure(node, feed, psutil.Process(monitor.pid), args.seconds)
-            finally:
-                monitor.send_signal(signal.SIGINT)
-    print(json.dumps(result))
+    footage = args.recording, args.advance_s, (args.size[0], args.size[1])
+    settings = {"rate_hz": args.rate_hz, "threads": args.threads}
+    print(json.dumps(measure(Bundle.open(args.model), args.seconds, *footage, **settings)))
 
 
 if __name__ == "__main__":

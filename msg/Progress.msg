@@ -23,3 +23,9 @@ float32 task_progress   # From 0 to 1.
 float32 probability     # That the stage is done.
 float64 time_s          # Since the episode's start.
 float32 data_age_s      # Steady time since that frame was taken up. Infinite before any.
+
+# Empty in a heartbeat, and unless the student has learned them from process questions.
+string phase            # "moving freely", "grasping", "transporting" or "releasing"
+string contact          # "yes" or "no"
+string motion           # "moving" or "still"
+string primitive        # "reach", "grasp", "carry", "release" or "wait"

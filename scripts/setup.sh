@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Creates .venv and installs what the demo needs. With `dev`, also what the tests need.
+# Creates .venv and installs what the demo needs, and with `dev` or `bench`, what those need.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,9 +20,18 @@ install() {
 
 # Ubuntu 22.04's pip cannot resolve an extra that names another.
 install 'pip>=23.2'
-requirements=(--editable '.[cpu]')
-if [ "${1:-}" = dev ]; then
-  requirements=(--editable '.[cpu,train,ray]' --requirement requirements/dev.txt)
+runtime=${STAGEGUARD_EXTRA:-cpu}
+case "${1:-}" in
+  dev) requirements=(--editable ".[$runtime,train,ray]" --requirement requirements/dev.txt) ;;
+  bench)
+    requirements=(--editable ".[$runtime,train]" psutil)
+    # A Jetson has a PyTorch of its own, which a pinned one would replace.
+    [ "$runtime" = gpu ] || requirements+=(--constraint requirements/dev.txt)
+    ;;
+  *) requirements=(--editable ".[$runtime]") ;;
+esac
+if [ "${ROS_DISTRO:-}" = humble ]; then
+  requirements+=('numpy<2')
 fi
 if [ -e .venv/ros-from-wheels ]; then
   requirements+=(--requirement requirements/ros-wheels.txt)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,8 +42,12 @@ class ElapsedTime:
             for stage in runs[0].truth.task.leaves
         ]
 
-    def __call__(self, moment: Moment) -> list[Verdict]:
-        return [Verdict(float(moment.time_s >= end_s), 0.0) for end_s in self._ends_s]
+    def judge_all(self, moments: Sequence[Moment]) -> list[list[Verdict]]:
+        spans = list(pairwise([0.0, *self._ends_s]))
+        return [
+            [Verdict(float(m.time_s >= s[1]), float(np.interp(m.time_s, s, (0, 1)))) for s in spans]
+            for m in moments
+        ]
 
 
 class JointsOnly:
@@ -59,7 +64,8 @@ class JointsOnly:
         self._trees = ExtraTreesRegressor(100, min_samples_leaf=2, random_state=0)
         self._trees.fit(np.array(features), np.array(targets, float).squeeze())
 
-    def __call__(self, moment: Moment) -> list[Verdict]:
-        assert moment.view
-        done = np.ravel(self._trees.predict(moment.view.joints[None]))
-        return [Verdict(float(each), 0.0) for each in done]
+    def judge_all(self, moments: Sequence[Moment]) -> list[list[Verdict]]:
+        if not (features := [moment.view.joints for moment in moments if moment.view]):
+            return []
+        rows = self._trees.predict(np.array(features)).reshape(len(moments), -1).tolist()
+        return [[Verdict(done, 0.0) for done in row] for row in rows]

@@ -41,10 +41,10 @@ def findings(result: Result, task: Task, truth: Truth | None, tolerance_s: float
     }
     if truth:
         found["true_transitions"] = [
-            {"time": t.time_s, "kind": t.kind.value, "stage": t.stage} for t in truth.transitions
+            {"time": t.time_s, "kind": t.kind.value, "stage": t.stage} for t in truth.course
         ]
         found["matches"] = {
-            kind.value: asdict(match(result.transitions, truth.transitions, kind, tolerance_s))
+            kind.value: asdict(match(result.transitions, truth.course, kind, tolerance_s))
             for kind in (Kind.ADVANCE, Kind.REGRESS)
         }
     return found

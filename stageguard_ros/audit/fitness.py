@@ -13,7 +13,7 @@ from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.episode import Episode, Selection
 from stageguard_ros.recordings.selection import select_for
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.preprocess import shrink
+from stageguard_ros.sensors.preprocess import shrink
 
 _MOMENTS_TRIED = 50
 

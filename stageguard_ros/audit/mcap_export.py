@@ -45,7 +45,7 @@ def write_mcap(path: Path, result: Result, task: Task) -> None:
     for status in result.statuses:
         decided = status.state is not State.UNKNOWN
         judged_s = status.time_s if decided else judged_s
-        fields = progress_fields(status, decided, status.time_s - judged_s)
+        fields = progress_fields(status, decided, status.time_s - judged_s, {})
         messages.append((status.time_s, _PROGRESS, fields))
 
     store = _typestore()

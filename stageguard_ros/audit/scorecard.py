@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from stageguard_ros.audit.baselines import ElapsedTime, JointRun, JointsOnly
-from stageguard_ros.audit.metrics import Matches, calibration_error, match, wilson_interval
+from stageguard_ros.audit.markdown import markdown, share
+from stageguard_ros.audit.metrics import Matches, calibration_error, match
+from stageguard_ros.audit.tally import REGRESS_TOLERANCE_S
 from stageguard_ros.audit.trace import Trace
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.settings import Thresholds
-
-_REGRESS_TOLERANCE_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ def score(traces: Sequence[Trace], thresholds: Thresholds, tolerance_s: float) -
     advances, regresses = Matches(), Matches()
     for trace in traces:
         found, true = trace.transitions(thresholds), trace.truth.transitions
-        advances += match(found, true, Kind.ADVANCE, tolerance_s)
-        regresses += match(found, true, Kind.REGRESS, _REGRESS_TOLERANCE_S)
+        advances += match(found, trace.truth.course, Kind.ADVANCE, tolerance_s)
+        regresses += match(found, true, Kind.REGRESS, REGRESS_TOLERANCE_S)
     beliefs, truths = beliefs_and_truths(traces)
     right = int(((beliefs >= 0.5) == truths).sum())
     return Score(advances, regresses, right, len(beliefs), calibration_error(beliefs, truths))
@@ -55,10 +55,10 @@ def compare(
     for task in dict.fromkeys(trace.truth.task for trace in traces):
         runs = [run for run in training if run.truth.task == task]
         its = [trace for trace in traces if trace.truth.task == task]
-        timed += [trace.rejudged(ElapsedTime(runs)) for trace in its]
+        timed += [trace.rejudged(ElapsedTime(runs).judge_all) for trace in its]
         if spec.joints:
             trees = JointsOnly(runs, spec)
-            joints += [trace.rejudged(trees) for trace in its]
+            joints += [trace.rejudged(trees.judge_all) for trace in its]
     baselines = {"Joints only": joints, "Elapsed time": timed}
     return {
         "Student": score(traces, thresholds, tolerance_s),
@@ -66,16 +66,10 @@ def compare(
     }
 
 
-def share(hits: int, total: int) -> str:
-    """With its 95% interval."""
-    low, high = wilson_interval(hits, total)
-    return f"{hits}/{total} ({low:.2f} to {high:.2f})" if total else "none to find"
-
-
 def as_table(scores: Mapping[str, Score]) -> str:
     heads = ["Model", "Transition F1", "Advances found", "False advances"]
     heads += ["Regresses found", "False regresses", "Decisions right", "Calibration error"]
-    rows: list[Sequence[object]] = [heads, ["---"] * len(heads)]
+    rows: list[Sequence[object]] = []
     for name, each in scores.items():
         events = [
             cell
@@ -86,4 +80,4 @@ def as_table(scores: Mapping[str, Score]) -> str:
         rows.append(
             [name, f"{each.advances.f1 or 0:.3f}", *events, right, f"{each.calibration_error:.3f}"]
         )
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+    return markdown(heads, rows)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.events import Transition, Verdict
+from stageguard_ros.core.events import Status, Transition, Verdict
 from stageguard_ros.core.labels import Truth
 from stageguard_ros.core.lpu import WindowView
 from stageguard_ros.core.perception import Perception
@@ -48,11 +48,17 @@ class Trace:
             moments.append(Moment(observation.stamp_ns, observation.joints, view, verdicts))
         return cls(truth, moments)
 
-    def rejudged(self, judge: Callable[[Moment], Sequence[Verdict]]) -> Trace:
-        moments = [replace(m, verdicts=judge(m)) if m.view else m for m in self.moments]
+    def rejudged(self, judge: Callable[[Sequence[Moment]], Iterable[Sequence[Verdict]]]) -> Trace:
+        """`judge` is given the moments that were not abstained on."""
+        verdicts = iter(judge([moment for moment in self.moments if moment.view]))
+        moments = [replace(m, verdicts=next(verdicts)) if m.view else m for m in self.moments]
         return replace(self, moments=moments)
 
     def transitions(self, thresholds: Thresholds) -> tuple[Transition, ...]:
+        return self.replay(thresholds)[1]
+
+    def replay(self, thresholds: Thresholds) -> tuple[list[Status], tuple[Transition, ...]]:
+        statuses = []
         tracker = Tracker(self.truth.task, MonitorSettings().completed(thresholds))
         tracker.start_episode(self.truth.task, origin_ns=0)
         for moment in self.moments:
@@ -61,7 +67,8 @@ class Trace:
                 tracker.observe(moment.stamp_ns, verdicts, moment.view.moving, moment.joints)
             else:
                 tracker.lose_sight("abstained", moment.stamp_ns)
-        return tracker.take_transitions()
+            statuses.append(tracker.status())
+        return statuses, tracker.take_transitions()
 
     def decisions(self) -> list[tuple[Moment, int, bool]]:
         """What a tracker that knew the truth would ask: a moment, a stage, and if it is done.

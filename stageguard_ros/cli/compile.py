@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from importlib.util import find_spec
 
 from stageguard_ros.cli import options
 from stageguard_ros.runtime.backends.base import BackendSettings
-from stageguard_ros.runtime.backends.choice import check_reference
+from stageguard_ros.runtime.backends.choice import open_tensorrt
 from stageguard_ros.runtime.backends.engines import Engines, import_tensorrt
-from stageguard_ros.runtime.backends.tensorrt import TensorRtBackend
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import DECIDING
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    options.add_settings(parser, BackendSettings, "engines", skip=("backend", "threads"))
+    options.add_settings(
+        parser, BackendSettings, "engines", skip=("backend", "quantise", "threads")
+    )
     parser.add_argument(
         "--rtx",
         action="store_true",
@@ -35,8 +35,7 @@ def run(args: Namespace) -> int:
     else:
         if find_spec("onnxruntime"):  # It runs the explainer, on the CPU.
             bundle = bundle.with_graphs(DECIDING)
-        with closing(TensorRtBackend(bundle, args.precision)) as backend:
-            check_reference(backend, bundle)
+        (backend := open_tensorrt(bundle, args.precision)).close()
         engines, verdict = backend.engines, f"{backend.description} reproduces the reference."
     for graph in bundle.manifest.graphs:
         print(f"{graph}: {engines.path(graph)}")

@@ -1,17 +1,19 @@
-"""The options that name labelled demonstrations, which `distill` and `train` share."""
+"""The options that name labelled demonstrations, which several commands share."""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.task import Task
 from stageguard_ros.files.yaml_files import load_robot, load_task
 
 if TYPE_CHECKING:
-    from stageguard_ros.learning.sources import TrainingData
+    from stageguard_ros.learning.sources import Source, TrainingData
 
 
 def add_demonstrations(parser: ArgumentParser) -> None:
@@ -31,18 +33,28 @@ def add_demonstrations(parser: ArgumentParser) -> None:
 
 
 def demonstrations_from(args: Namespace) -> TrainingData:
-    from stageguard_ros.learning.sources import Source, gather
+    from stageguard_ros.learning.sources import gather
+
+    tasks, robot = [load_task(path) for path in args.task], load_robot(args.robot)
+    sources = labelled_sources(args.recordings, args.episodes, tasks, args.labels)
+    return gather(sources, robot, use_joints=not args.no_joints)
+
+
+def labelled_sources(
+    recordings: Sequence[Path], episodes: str, tasks: Sequence[Task], labels: Sequence[str]
+) -> list[Source]:
+    from stageguard_ros.learning.sources import Source
     from stageguard_ros.recordings.labels.source import LabelSource
 
-    groups = [args.recordings] if len(args.task) == 1 else [[path] for path in args.recordings]
-    if not len(groups) == len(args.task) == len(args.labels):
+    groups = [recordings] if len(tasks) == 1 else [[path] for path in recordings]
+    if not len(groups) == len(tasks) == len(labels):
         raise StageGuardError(
-            f"there are {len(args.recordings)} paths of recordings, {len(args.task)} --task and "
-            f"{len(args.labels)} --labels; give one of each for every task"
+            f"there are {len(recordings)} paths of recordings, {len(tasks)} --task and "
+            f"{len(labels)} --labels; give one of each for every task"
         )
-    robot, sources = load_robot(args.robot), []
-    for paths, task, name in zip(groups, args.task, args.labels, strict=True):
-        labels = LabelSource(name, load_task(task))
-        entries = options.catalogue_from(args, paths).entries
-        sources += [Source(entry, labels.require(entry)) for entry in entries]
-    return gather(sources, robot, use_joints=not args.no_joints)
+    sources = []
+    for paths, task, name in zip(groups, tasks, labels, strict=True):
+        source = LabelSource(name, task)
+        entries = options.find_catalogue(paths, episodes).entries
+        sources += [Source(entry, source.require(entry)) for entry in entries]
+    return sources

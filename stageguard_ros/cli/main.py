@@ -12,7 +12,20 @@ from collections.abc import Sequence
 from stageguard_ros.cli.status import BAD_INPUT, INTERRUPTED
 from stageguard_ros.core.errors import StageGuardError
 
-_COMMANDS = ("inspect", "label", "distill", "train", "audit", "play", "watch", "compile", "pack")
+_COMMANDS = (
+    "inspect",
+    "label",
+    "distill",
+    "train",
+    "eval",
+    "qa",
+    "audit",
+    "play",
+    "watch",
+    "doctor",
+    "compile",
+    "pack",
+)
 
 _BUILT = ("stageguard_ros.msg",)
 _FIXES = {
@@ -28,9 +41,12 @@ _FIXES = {
     ),
     "install StageGuard's `train` extra": (
         "accelerate",
+        "matplotlib",
         "onnx",
         "onnxscript",
         "peft",
+        "pytransform3d",
+        "scipy",
         "sklearn",
         "torch",
         "transformers",

@@ -57,10 +57,14 @@ def add_recordings(parser: ArgumentParser) -> None:
     )
 
 
-def catalogue_from(args: Namespace, paths: Sequence[Path] = ()) -> Catalogue:
+def catalogue_from(args: Namespace) -> Catalogue:
+    return find_catalogue(args.recordings, args.episodes)
+
+
+def find_catalogue(paths: Sequence[Path], episodes: str) -> Catalogue:
     from stageguard_ros.recordings.catalogue import find_episodes  # The readers are an extra.
 
-    catalogue = find_episodes(paths or args.recordings, args.episodes)
+    catalogue = find_episodes(paths, episodes)
     for warning in catalogue.warnings:
         logging.getLogger(__name__).warning(warning)
     return catalogue

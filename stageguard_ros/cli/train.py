@@ -23,17 +23,22 @@ def configure(parser: ArgumentParser) -> None:
         action="append",
         help="A folder written by `stageguard distill`. Default: ask the built-in teacher",
     )
+    parser.add_argument(
+        "--questions", type=Path, help="A file written by `qa build`, to learn as well."
+    )
     options.add_settings(parser, TrainSettings, "student")
 
 
 def run(args: Namespace) -> int:
+    from stageguard_ros.learning.quizzes import QuestionSet
     from stageguard_ros.learning.teaching.lessons import read_lessons
 
     settings, data = options.settings_from(args, TrainSettings), demonstrations_from(args)
     lessons = args.distilled and [each for path in args.distilled for each in read_lessons(path)]
+    questions = args.questions and QuestionSet.read(args.questions, data.rig.cameras)
     from stageguard_ros.learning.train import train  # After the checks, as torch is slow to load.
 
     _log.info("Cameras: %s. Joints: %s.", listing(data.rig.cameras), listing(data.rig.joints))
-    if figures := train(data, args.out, settings, lessons):
+    if figures := train(data, args.out, settings, lessons, questions):
         print(f"{figures}\n\nWrote {args.out}")
     return 0

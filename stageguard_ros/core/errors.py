@@ -10,6 +10,12 @@ class StageGuardError(Exception):
     """A problem with the user's input or set-up. The message names the cause and the fix."""
 
 
+class UnfamiliarViewError(StageGuardError):
+    def __init__(self, message: str, is_slight: bool = False) -> None:
+        super().__init__(message)
+        self.is_slight = is_slight
+
+
 @contextmanager
 def located(where: object) -> Iterator[None]:
     """Say where an error raised inside the block arose: a file, a line, a camera."""

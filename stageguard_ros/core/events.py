@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -95,3 +96,4 @@ class Update:
     decided: bool
     frames: tuple[Frame, ...] = field(default=(), compare=False)
     view: WindowView[Floats] | None = field(default=None, compare=False)
+    traits: Mapping[str, str] = field(default_factory=dict)

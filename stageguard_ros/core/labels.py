@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind
@@ -44,6 +45,28 @@ class Truth:
             (change for stage in task.leaves for change in self._changes(stage.name)),
             key=lambda change: change.time_s,
         )
+
+    @cached_property
+    def course(self) -> list[TrueTransition]:
+        """What a perfect monitor would say. It walks the plan in order, so it passes over a stage
+        that is done out of turn, and of several that come undone at once it names one."""
+        names, position = [stage.name for stage in self.task.leaves], 0
+        course: list[TrueTransition] = []
+        for time_s in dict.fromkeys(change.time_s for change in self.transitions):
+            holds = [self.is_done(name, time_s) for name in names]
+            while undone := [i for i in self.task.holding(position) if not holds[i]]:
+                if not course or course[-1].time_s != time_s:
+                    course.append(TrueTransition(time_s, Kind.REGRESS, names[undone[0]]))
+                position = undone[0]
+            while position < len(names) and holds[position]:
+                course.append(TrueTransition(time_s, Kind.ADVANCE, names[position]))
+                position += 1
+        return course
+
+    def states(self, stage: str, start_s: float, end_s: float) -> set[bool]:
+        """Whether the stage was done, not done, or both, between two times."""
+        within = [c.time_s for c in self.transitions if start_s < c.time_s <= end_s]
+        return {self.is_done(stage, time_s) for time_s in (start_s, *within)}
 
     def is_done(self, stage: str, time_s: float) -> bool:
         past = [c.kind for c in self.transitions if c.stage == stage and c.time_s <= time_s]

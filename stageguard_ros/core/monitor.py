@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from stageguard_ros.core.aligner import Aligner
 from stageguard_ros.core.errors import StageGuardError
@@ -81,10 +81,11 @@ class Monitor:
             leaves = self._tracker.task.leaves
             questions = {index: leaves[index].instruction for index in self._tracker.questions()}
 
-        view, verdicts, problem = None, {}, ""
+        view, verdicts, traits, problem = None, {}, {}, ""
         try:
             view = perception.look(observation)
             verdicts = self._ask(view, questions) if view and questions else {}
+            traits = perception.narrate(observation, view) if view else {}
         except StageGuardError as error:
             problem = str(error)
 
@@ -102,7 +103,7 @@ class Monitor:
                 )
             if self._tracker.episode_id != episode_id:
                 self._perception = Perception(self._student)
-            return self._announce(None if problem else view, observation.frames)
+            return self._announce(None if problem else view, observation.frames, traits)
 
     def start_episode(
         self, episode_id: str = "", task: Task | None = None, origin_ns: int | None = None
@@ -170,10 +171,15 @@ class Monitor:
             )
 
     def _announce(
-        self, view: WindowView[Floats] | None = None, frames: tuple[Frame, ...] = ()
+        self,
+        view: WindowView[Floats] | None = None,
+        frames: tuple[Frame, ...] = (),
+        traits: Mapping[str, str] | None = None,
     ) -> Update:
         tracker = self._tracker
-        update = Update(tracker.status(), tracker.take_transitions(), bool(view), frames, view)
+        update = Update(
+            tracker.status(), tracker.take_transitions(), bool(view), frames, view, traits or {}
+        )
         if self._listener:
             self._listener(update, self._tracker.checkpoint())
         return update

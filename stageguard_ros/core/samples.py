@@ -19,11 +19,15 @@ NS_PER_S = 1_000_000_000
 
 @dataclass(frozen=True)
 class Frame:
-    """One camera image. `load` decodes it to RGB, which happens only if a decision uses it."""
+    """One camera image. `load` decodes it to RGB, which happens only if a decision uses it.
+
+    `load_small`, where the source has a quick way, gives a square with the side that is asked for.
+    """
 
     camera: str
     stamp_ns: int
     load: Callable[[], Pixels]
+    load_small: Callable[[int], Pixels] | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Protocol
 from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.lpu import WindowView
-from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.core.quiz import Trait
+from stageguard_ros.core.samples import Floats, Frame, Pixels
 from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.core.task import Task
 
@@ -20,11 +21,14 @@ class Student(Protocol):
     @property
     def thresholds(self) -> Thresholds: ...
 
+    @property
+    def traits(self) -> Sequence[Trait]: ...
+
     def check(self, task: Task) -> list[str]:
         """Warnings about `task`. Raises if the student cannot be asked about it at all."""
 
-    def prepare(self, image: Pixels) -> Pixels:
-        """Shrink an RGB image to the student's square, whose side is a multiple of 16."""
+    def prepare(self, frame: Frame) -> Pixels:
+        """The frame in RGB, shrunk to the student's square, whose side is a multiple of 16."""
 
     def encode(self, images: Pixels) -> Floats:
         """Tokens for one prepared image of each camera. The window caches them.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from stageguard_ros.core.events import Status, Transition
@@ -14,10 +15,13 @@ def transition_fields(transition: Transition) -> dict[str, Any]:
     return fields
 
 
-def progress_fields(status: Status, decided: bool, data_age_s: float) -> dict[str, Any]:
+def progress_fields(
+    status: Status, decided: bool, data_age_s: float, traits: Mapping[str, str]
+) -> dict[str, Any]:
     fields = {**vars(status), "state": status.state.value}
     del fields["stamp_ns"]
-    return {**fields, "decided": decided, "data_age_s": data_age_s}
+    said = {name: traits.get(name, "") for name in ("phase", "contact", "motion", "primitive")}
+    return {**fields, **said, "decided": decided, "data_age_s": data_age_s}
 
 
 def explanation_fields(event: Transition, explanation: Explanation) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from stageguard_ros.core.samples import NS_PER_S, JointSample, Observation
 from stageguard_ros.recordings.episode import Content, Episode, Selection
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.recordings.selection import is_bag
-from stageguard_ros.runtime.preprocess import shrink
+from stageguard_ros.sensors.preprocess import shrink
 
 Series = NDArray[np.float64]
 

@@ -41,7 +41,9 @@ def calibrate(traces: Sequence[Trace], tolerance_s: float) -> Calibration:
 
 def calibrated(trace: Trace, calibration: Calibration) -> Trace:
     return trace.rejudged(
-        lambda m: [replace(v, done=calibration.apply(v.done)) for v in m.verdicts]
+        lambda moments: [
+            [replace(v, done=calibration.apply(v.done)) for v in m.verdicts] for m in moments
+        ]
     )
 
 

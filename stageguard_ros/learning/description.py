@@ -13,7 +13,6 @@ from stageguard_ros.learning.model import MAX_TEXT_TOKENS, QUESTIONS
 from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.learning.sources import TrainingData
 from stageguard_ros.learning.teaching.lessons import Lesson
-from stageguard_ros.runtime import preprocess
 from stageguard_ros.runtime.manifest import (
     EXPLAINER,
     Calibration,
@@ -21,6 +20,7 @@ from stageguard_ros.runtime.manifest import (
     Manifest,
     WordingSpec,
 )
+from stageguard_ros.sensors import preprocess
 
 
 def describe_student(

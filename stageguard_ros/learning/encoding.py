@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageFilter
 from safetensors.numpy import load_file, save
 from tqdm import tqdm
 
@@ -23,12 +24,14 @@ from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.learning.sources import Source, TrainingData
 from stageguard_ros.learning.workspace import digest, identity
 from stageguard_ros.recordings.rig import Rig
-from stageguard_ros.runtime.preprocess import shrink
+from stageguard_ros.sensors.preprocess import prepare, shrink
 
 _RATES_HZ = (10.0, 5.0)
 _USUAL_OVERRUN = 1.2  # A recording's length over that of its labels.
 _SMALLEST_CROP = 0.75
 _JITTER = 0.3
+_BLUR_CHANCE = 0.3
+_BLUR_SHARE = 0.01  # The largest radius, over the side of the image.
 
 _log = logging.getLogger(__name__)
 
@@ -90,6 +93,11 @@ class Encoder:
         accelerator.wait_for_everyone()
         return [_load(source, stem) for _, source, stem in jobs]
 
+    def encode_plain(self, images: Sequence[Pixels]) -> np.ndarray:
+        """One image of each camera, to [camera, patch, feature]."""
+        views = np.array([[shrink(image, self._settings.image_size) for image in images]])
+        return np.asarray(self._patches(views)[0])
+
     def _encode(self, rig: Rig, source: Source, sampling: Sampling, stem: Path) -> None:
         times: list[float] = []
         joints, small, examples, problems = [], [], [], []
@@ -124,8 +132,8 @@ class Encoder:
     def _views(self, observation: Observation, count: int) -> Pixels:
         """[view, camera, row, column, colour]. The first view is what the monitor would see."""
         observation.check()
-        images = [frame.load() for frame in observation.frames]
-        plain = [shrink(image, self._settings.image_size) for image in images]
+        plain = [prepare(frame, self._settings.image_size) for frame in observation.frames]
+        images = [frame.load() for frame in observation.frames] if count > 1 else []
         altered = [[self._alter(image) for image in images] for _ in range(count - 1)]
         return np.array([plain, *altered])
 
@@ -136,6 +144,9 @@ class Encoder:
         small = Image.fromarray(shrink(image, self._settings.image_size, crop))
         for quality in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
             small = quality(small).enhance(1 + self._rng.uniform(-_JITTER, _JITTER))
+        if self._rng.random() < _BLUR_CHANCE:
+            radius = self._rng.uniform(0, _BLUR_SHARE * small.width)
+            small = small.filter(ImageFilter.GaussianBlur(radius))
         return np.asarray(small)
 
     def _patches(self, views: Pixels) -> np.ndarray:

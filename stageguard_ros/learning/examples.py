@@ -34,6 +34,7 @@ _FOREIGN_JOINTS = 0.15
 _JOINT_NOISE = 0.15
 _NEAR_S = 1.5  # Examples this close to a transition are drawn more often.
 _NEAR_WEIGHT = 3.0
+_FAILING_WEIGHT = 5.0  # Failures are few, and they are what a false done is made of.
 _AMBIGUOUS_S = 0.8  # This close to a transition, the video alone cannot settle the label.
 _UNASKED_WEIGHT = 0.3
 _STRANGERS = 2  # In each batch.
@@ -84,8 +85,8 @@ class Examples:
         self._vocabulary = np.array(captions.vocabulary, np.int64)
         self._rng = np.random.default_rng(seed)
         tasks = dict.fromkeys(demonstration.truth.task for demonstration in demonstrations)
-        self._instructions = list(dict.fromkeys(s.instruction for t in tasks for s in t.leaves))
-        self._strangers = strangers(self._instructions)
+        self.instructions = list(dict.fromkeys(s.instruction for t in tasks for s in t.leaves))
+        self._strangers = strangers(self.instructions)
         self._questions = min(QUESTIONS, max(len(task.leaves) for task in tasks)) + 1
         poses = [demonstration.poses(spec) for demonstration in demonstrations]
         self._targets = [frame_targets(d, p) for d, p in zip(demonstrations, poses, strict=True)]
@@ -94,12 +95,7 @@ class Examples:
             for index, pose in enumerate(poses)
         ]
         self._examples = [example for its in replays for example in its]
-        near = [
-            self._targets[e.demonstration].to_transition_s[e.frames[-1]].min() < _NEAR_S
-            for e in self._examples
-        ]
-        weights = np.where(near, _NEAR_WEIGHT, 1.0)
-        self._chances = weights / weights.sum()
+        self._chances = np.cumsum([self._weight(example) for example in self._examples])
         shown = [(c, self._showing(c, replays[c.demonstration])) for c in captions.items]
         self._captioned = [(caption, examples) for caption, examples in shown if examples]
 
@@ -110,7 +106,7 @@ class Examples:
             self._captioned[i] for i in rng.integers(len(self._captioned) or 1, size=count)
         ]
         decoys = [self._strangers[i] for i in rng.integers(len(self._strangers), size=_STRANGERS)]
-        picks = rng.choice(len(self._examples), size=(size - count, 2), p=self._chances)
+        picks = self._draw(2 * (size - count), rng).reshape(-1, 2)
         rows = [
             self._row(its[rng.integers(len(its))], None, decoys, c.stage) for c, its in captioned
         ]
@@ -127,6 +123,34 @@ class Examples:
             row[: len(caption.words)] = caption.words
         columns = (np.stack(column) for column in zip(*(row for _, row in rows), strict=True))
         return Batch(instructions, words, self._vocabulary[words.clip(0)], asks, *columns)
+
+    def frames(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Patches of single moments, and a batch's four targets for all the `instructions`."""
+        rows = []
+        for example in map(self._examples.__getitem__, self._draw(size, rng)):
+            demonstration, frame = self._demonstrations[example.demonstration], example.frames[-1]
+            task, targets = demonstration.truth.task, self._targets[example.demonstration]
+            own = [self.instructions.index(stage.instruction) for stage in task.leaves]
+            done, progress, weight = np.zeros((3, len(self.instructions)), np.float32)
+            done[own], progress[own] = targets.done[frame], targets.progress[frame]
+            weight[:] = _UNASKED_WEIGHT / len(weight)
+            weight[own] = _weights(task, targets.position[frame]) * ~targets.released[frame]
+            views, cameras = demonstration.patches.shape[1:3]
+            patches = demonstration.patches[
+                frame, rng.integers(views, size=cameras), range(cameras)
+            ]
+            known = np.isfinite(progress)
+            rows.append((patches, done, weight, np.nan_to_num(progress), weight * known))
+        return [np.stack(column) for column in zip(*rows, strict=True)]
+
+    def _draw(self, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        return np.asarray(np.searchsorted(self._chances, rng.random(size) * self._chances[-1]))
+
+    def _weight(self, example: _Example) -> float:
+        targets, frame = self._targets[example.demonstration], example.frames[-1]
+        if targets.is_failing[frame]:
+            return _FAILING_WEIGHT
+        return _NEAR_WEIGHT if targets.to_transition_s[frame].min() < _NEAR_S else 1.0
 
     def _showing(self, caption: Caption, examples: Sequence[_Example]) -> list[_Example]:
         """The examples at a caption's moment, and on its side of any transition."""
@@ -173,7 +197,7 @@ class Examples:
         done, progress = targets.done[frame, asks], targets.progress[frame, asks]
 
         own = [stage.instruction for stage in task.leaves]
-        others = [*decoys, *(text for text in self._instructions if text not in own)]
+        others = [*decoys, *(text for text in self.instructions if text not in own)]
         extra = [others[i] for i in rng.integers(len(others), size=self._questions - len(asks))]
         done, progress = (np.pad(each, (0, len(extra))) for each in (done, progress))
         weight = np.pad(weight, (0, len(extra)), constant_values=_UNASKED_WEIGHT)
@@ -185,13 +209,19 @@ class Examples:
     def _choose_questions(
         self, task: Task, position: int, first: str
     ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """Stages that the tracker asks about here or would if it lagged, then others at random."""
-        asked = np.zeros(len(task.leaves), bool)
-        asked[[*task.holding(position), *range(max(0, position - 2), position)]] = True
-        asked[position : position + 1] = True
-        order = self._rng.random(len(asked)) - 0.5 * asked
+        """The stages of full weight, then others at random."""
+        weights = _weights(task, position)
+        order = self._rng.random(len(weights)) - 0.5 * (weights == 1)
         order[position : position + 1] = -1
         if first:
             order[task.index(first)] = -2
         asks = np.argsort(order)[:QUESTIONS]
-        return asks, np.where(asked[asks], 1.0, _UNASKED_WEIGHT)
+        return asks, weights[asks]
+
+
+def _weights(task: Task, position: int) -> NDArray[np.float64]:
+    """Full for the stages that the tracker asks about at `position`, or would if it lagged."""
+    weights = np.full(len(task.leaves), _UNASKED_WEIGHT)
+    weights[[*task.holding(position), *range(max(0, position - 2), position)]] = 1
+    weights[position : position + 1] = 1
+    return weights

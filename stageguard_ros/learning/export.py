@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from peft.tuners.lora import LoraLayer
 from safetensors.numpy import save
 
 from stageguard_ros.core.lpu import LpuWindow, WindowView
@@ -19,7 +18,7 @@ from stageguard_ros.learning.backbone import Backbone
 from stageguard_ros.learning.demonstrations import Demonstration
 from stageguard_ros.learning.familiarity import measure_familiarity
 from stageguard_ros.learning.graphs import DecisionGraph, VisionGraph
-from stageguard_ros.learning.model import StudentModel
+from stageguard_ros.learning.model import StudentModel, merge_adapter
 from stageguard_ros.runtime.assembly import Ingredient, Recipe, checksums, write_base_files
 from stageguard_ros.runtime.backends.base import Tensors
 from stageguard_ros.runtime.manifest import (
@@ -64,7 +63,7 @@ def write_bundle(
         for side, rows in (("in", cases), ("out", [graphs.run(graph, case) for case in cases])):
             reference |= {f"{name}/{side}/{k}": np.stack([r[k] for r in rows]) for k in rows[0]}
     (folder / REFERENCE).write_bytes(save(reference))
-    (folder / ADAPTER).write_bytes(save(_merge_adapter(model, backbone.language_key)))
+    (folder / ADAPTER).write_bytes(save(merge_adapter(model.decider, backbone.language_key)))
     (folder / FAMILIARITY).write_bytes(measure_familiarity(demonstrations).to_bytes())
 
     base = _base_matrices(backbone)
@@ -94,19 +93,6 @@ def _views(
         window.push(*row) for row in zip(times, poses, demonstration.joints, tokens, strict=True)
     ]
     return [views[int(np.abs(times - moment).argmin())] for moment in moments]
-
-
-def _merge_adapter(model: StudentModel, prefix: str) -> dict[str, np.ndarray]:
-    """Fold each LoRA pair into its layer, and return the pairs under the base model's keys."""
-    language, adapter = model.decider.language, {}
-    for name, layer in list(language.named_modules()):
-        if isinstance(layer, LoraLayer):
-            key = f"{prefix}.{name}.weight"
-            adapter[f"{key}.lora_A"] = layer.lora_A["default"].weight.detach().numpy()
-            adapter[f"{key}.lora_B"] = layer.lora_B["default"].weight.detach().numpy()
-            layer.merge()
-            language.set_submodule(name, layer.get_base_layer())
-    return adapter
 
 
 def _base_matrices(backbone: Backbone) -> dict[str, np.ndarray]:

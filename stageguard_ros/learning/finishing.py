@@ -12,6 +12,7 @@ from stageguard_ros.learning.calibration import calibrate, calibrated
 from stageguard_ros.learning.demonstrations import Demonstration
 from stageguard_ros.learning.evaluation import Evaluation, record_traces, word_events
 from stageguard_ros.learning.model_card import held_out_figures, model_card
+from stageguard_ros.learning.quizzes import QuestionSet, learned_traits
 from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.learning.sources import TrainingData
 from stageguard_ros.runtime.backends.base import BackendSettings
@@ -28,13 +29,16 @@ def finish(
     demonstrations: Sequence[Demonstration],
     held_out: TrainingData,
     settings: TrainSettings,
+    questions: QuestionSet | None,
 ) -> str:
     """Calibrate and score the exported student, which is the one that users will run."""
     backend = BackendSettings(precision="fp32")
     with closing(BundleStudent(bundle, backend)) as student:
         raw = record_traces(student, held_out)
+        traits = learned_traits(student, questions) if questions else ()
     calibration = calibrate(raw, settings.tolerance_s)
-    manifest, thresholds = replace(bundle.manifest, calibration=calibration), calibration.thresholds
+    manifest = replace(bundle.manifest, calibration=calibration, traits=traits)
+    thresholds = calibration.thresholds
     traces = [calibrated(trace, calibration) for trace in raw]
     runs = [JointRun(each.truth, each.times_s, each.joints) for each in demonstrations]
     evaluation = Evaluation(

@@ -50,7 +50,9 @@ class DecisionGraph(nn.Module):
         joints: Tensor | None = None,
         words: Tensor | None = None,
     ) -> tuple[Tensor, ...]:
-        asks = torch.arange(QUESTIONS if words is None else 1, dtype=torch.float32)[None]
+        asks = torch.arange(QUESTIONS if words is None else 1, dtype=torch.float32)[None].to(
+            frames.device
+        )
         joints, words = (None if each is None else each[None] for each in (joints, words))
         logits, word_logits = self.decider(
             frames[None], joints, text, text_owner, text_position, asks, words

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import torch
-from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
 from stageguard_ros.core.errors import StageGuardError
 
 _PATIENCE = timedelta(hours=6)  # The other processes wait while the first prepares the texts.
+
+
+def cpu_dtype() -> torch.dtype:
+    """Emulated bfloat16 is slower than float32, so it is used only where the CPU has it."""
+    is_native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+    return torch.bfloat16 if is_native else torch.float32
 
 
 @dataclass(frozen=True)
@@ -24,11 +30,12 @@ class Hardware:
             raise StageGuardError("PyTorch finds no CUDA GPU; install a CUDA build or use the cpu")
         cuda = name != "cpu" and torch.cuda.is_available()
         group = InitProcessGroupKwargs(timeout=_PATIENCE)
-        accelerator = Accelerator(cpu=not cuda, kwargs_handlers=[group])
+        # The buffers are constants, and to send them again would spoil a step with two passes.
+        sharing = DistributedDataParallelKwargs(broadcast_buffers=False)
+        accelerator = Accelerator(cpu=not cuda, kwargs_handlers=[group, sharing])
         if cuda:
             return cls(accelerator, torch.cuda.get_device_capability()[0] >= 8)
-        # Emulated bfloat16 is slower than float32, so it is used only where the CPU has it.
-        return cls(accelerator, getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+        return cls(accelerator, cpu_dtype() is torch.bfloat16)
 
     @property
     def device(self) -> torch.device:
@@ -37,6 +44,10 @@ class Hardware:
     @property
     def is_first(self) -> bool:
         return bool(self.accelerator.is_main_process)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.bfloat16 else torch.float32
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
 from stageguard_ros.core.inputs import InputSpec
@@ -18,7 +19,7 @@ MAX_TEXT_TOKENS = 48
 QUESTIONS = 4
 FRAME_TOKENS = 2
 
-_POOL_WIDTH = 96
+_POOL_WIDTH = 256
 _JOINT_WIDTH = 128
 _ANSWER_POSITION = 2 * MAX_TEXT_TOKENS
 _HEAD_SCALE = 0.25  # The pretrained head expects the last layer, so it starts out unsure.
@@ -40,18 +41,19 @@ class FramePooler(nn.Module):
         self.register_buffer("mean", mean)
         self.register_buffer("spread", spread)
         self.detect = nn.Linear(len(mean), _POOL_WIDTH)
-        self.attend = nn.Linear(_POOL_WIDTH, 1)
         self.dropout = nn.Dropout(0.1)
         self.project = nn.Linear(_POOL_WIDTH, width)
 
-    def forward(self, patches: Tensor) -> Tensor:
+    def pool(self, patches: Tensor) -> Tensor:
+        """Each detector's mean over the image, and its peak, which a small object can set."""
         # Standardising the weights equals standardising the patches, and is far less work.
         weight = self.detect.weight / self.spread
         bias = self.detect.bias - weight @ self.mean
         found = nn.functional.gelu(nn.functional.linear(patches, weight, bias))
-        salient = (self.attend(found).softmax(dim=-2) * found).sum(dim=-2)
-        pooled = torch.stack([found.mean(dim=-2), salient], dim=-2)
-        tokens: Tensor = self.project(self.dropout(pooled))
+        return torch.stack([found.mean(dim=-2), found.max(dim=-2).values], dim=-2)
+
+    def forward(self, patches: Tensor) -> Tensor:
+        tokens: Tensor = self.project(self.dropout(self.pool(patches)))
         return tokens
 
 
@@ -168,6 +170,19 @@ def _mask(window: Tensor, owner: Tensor, positions: Tensor) -> Tensor:
         same_owner & earlier & (same_window | (window == -1))
     )
     return torch.where(allowed, 0.0, _MASKED)
+
+
+def merge_adapter(decider: Decider, prefix: str) -> dict[str, np.ndarray]:
+    """Fold each LoRA pair into its layer, and return the pairs under the base model's keys."""
+    language, adapter = decider.language, {}
+    for name, layer in list(language.named_modules()):
+        if isinstance(layer, LoraLayer):
+            key = f"{prefix}.{name}.weight"
+            adapter[f"{key}.lora_A"] = layer.lora_A["default"].weight.detach().numpy()
+            adapter[f"{key}.lora_B"] = layer.lora_B["default"].weight.detach().numpy()
+            layer.merge()
+            language.set_submodule(name, layer.get_base_layer())
+    return adapter
 
 
 class StudentModel(nn.Module):

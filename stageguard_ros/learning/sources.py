@@ -73,8 +73,13 @@ def gather(sources: Sequence[Source], robot: Robot, use_joints: bool = True) -> 
     joints = tuple(JointSpec(name, 0, 0, 1, name in robot.grippers) for name in data.rig.joints)
     for task in data.tasks:
         task.check_conditions(InputSpec(data.rig.cameras, joints))
+    check_completed(data)
+    return data
+
+
+def check_completed(data: TrainingData) -> None:
+    for task in data.tasks:
         if never := _never_completed(task, data.of_task(task)):
             raise StageGuardError(
                 f"no chosen episode completes {listing(never)}; label one that does"
             )
-    return data

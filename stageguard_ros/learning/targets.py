@@ -12,6 +12,7 @@ from stageguard_ros.core.samples import Floats
 from stageguard_ros.learning.demonstrations import Demonstration
 
 _GRACE_S = 1.5  # A released stage must go on holding while the monitor confirms the release.
+_FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Targets:
     to_transition_s: Floats
     released: NDArray[np.bool_]
     position: list[int]
+    is_failing: NDArray[np.bool_]
 
 
 def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
@@ -49,4 +51,6 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
         position = min(positions[row], truth.position(time_s - _GRACE_S))
         released[row, : min(position, shape[1] - 1)] = True
         released[row, list(truth.task.holding(position))] = False
-    return Targets(done, progress, to_transition_s, released, positions)
+    ends_s = [label.end_s for label in truth.labels if label.outcome is not Outcome.DONE]
+    is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
+    return Targets(done, progress, to_transition_s, released, positions, is_failing)

@@ -24,6 +24,7 @@ from stageguard_ros.learning.finishing import finish
 from stageguard_ros.learning.fit import fit
 from stageguard_ros.learning.hardware import Hardware
 from stageguard_ros.learning.model import MAX_TEXT_TOKENS, build_student
+from stageguard_ros.learning.quizzes import QuestionSet, Quizzes
 from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.learning.sources import TrainingData
 from stageguard_ros.learning.teaching.lessons import Lesson
@@ -43,6 +44,7 @@ def train(
     out: Path,
     settings: TrainSettings,
     distilled: Sequence[Lesson] | None = None,
+    questions: QuestionSet | None = None,
 ) -> str:
     """Returns the held-out figures as text, in the first process, and in any other nothing."""
     check_replaceable(out)
@@ -55,7 +57,8 @@ def train(
             base.fetch(TOKENIZER), backbone.embeddings.half().numpy(), MAX_TEXT_TOKENS
         )
         text_tokens = max(len(writer.tokenize(s.instruction)) for t in data.tasks for s in t.leaves)
-        demonstrations = Encoder(backbone.vision, settings, hardware, work).encode_all(data)
+        encoder = Encoder(backbone.vision, settings, hardware, work)
+        demonstrations = encoder.encode_all(data)
         spec = measure_inputs(demonstrations, data.rig.cameras, data.rig.joints, data.rig.robot)
 
         if settings.explanations == "none":
@@ -72,10 +75,12 @@ def train(
             _log.warning("No explanation was fit to learn from, so a rule will word each event")
 
         examples = Examples(demonstrations, spec, captions, settings.seed)
+        scratch = work / f"questions-{hardware.accelerator.process_index}.features"
+        quizzes = Quizzes(questions, spec, encoder.encode_plain, scratch) if questions else None
         model = build_student(backbone, demonstrations, spec, captions.vocabulary, settings)
         inputs = [(identity(s.entry), s.truth.task, s.truth.labels) for s in data.sources]
-        checkpoint = work / f"{digest(settings, inputs, data.rig, captions)}.checkpoint"
-        fit(model, examples, writer, settings, hardware, checkpoint)
+        checkpoint = work / f"{digest(settings, inputs, data.rig, captions, questions)}.checkpoint"
+        fit(model, examples, quizzes, writer, settings, hardware, checkpoint)
         if not hardware.is_first:
             return ""
 
@@ -86,7 +91,7 @@ def train(
         shutil.rmtree(draft := work / "bundle", ignore_errors=True)
         draft.mkdir()
         write_bundle(draft, manifest, backbone, model, demonstrations, writer)
-        figures = finish(Bundle.open(draft), demonstrations, held_out, settings)
+        figures = finish(Bundle.open(draft), demonstrations, held_out, settings, questions)
         check_replaceable(out)
         with atomic_folder(out) as folder:
             for file in draft.iterdir():

@@ -16,7 +16,7 @@ def transition_message(transition: Transition) -> TransitionMessage:
 
 
 def progress_message(update: Update, data_age_s: float) -> ProgressMessage:
-    fields = progress_fields(update.status, update.decided, data_age_s)
+    fields = progress_fields(update.status, update.decided, data_age_s, update.traits)
     return ProgressMessage(header=to_header(update.status.stamp_ns), **fields)
 
 

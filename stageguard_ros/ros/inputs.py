@@ -14,6 +14,7 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.samples import Sample
+from stageguard_ros.sensors.changes import CameraChanges
 from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Intake
 
 _TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, JOINT_STATE: JointState}
@@ -42,16 +43,19 @@ class Inputs:
         joints: Sequence[str],
         reliability: str,
         store: Callable[[Iterable[Sample]], None],
+        note: Callable[[str], None],
     ) -> None:
         self._node = node
         self._reliability = reliability
         self._store = store
+        self._note = note
         self._intake = Intake()
         self._resumed_s = 0.0
         self._inputs = [
             self._input(topic, name, COMPRESSED_IMAGE if topic.endswith("compressed") else IMAGE)
             for name, topic in cameras.items()
         ] + [self._input(topic, None, JOINT_STATE) for topic in joints]
+        self._changes = {each.topic: CameraChanges(each.topic) for each in self._inputs}
 
     @property
     def counts(self) -> dict[str, int]:
@@ -130,5 +134,7 @@ class Inputs:
         received_ns = self._node.get_clock().now().nanoseconds or time.time_ns()
         if each.camera:
             self._store(self._intake.image(each.camera, each.topic, message, received_ns))
+            for change in self._changes[each.topic].hear(message, now_s):
+                self._note(change)
         else:
             self._store(self._intake.joints(each.topic, message, received_ns))

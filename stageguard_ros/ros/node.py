@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import logging
+import math
 import sys
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.ros import parameters
-from stageguard_ros.ros.allocator import keep_large_blocks
+from stageguard_ros.ros.allocator import give_back_memory, keep_large_blocks
+from stageguard_ros.ros.diagnostics import Diagnostics
 from stageguard_ros.ros.interrupts import Interrupts
 from stageguard_ros.ros.pipeline import Pipeline
 from stageguard_ros.ros.settings import SCHEMAS
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+
+_TICK_S = 0.1
+_LAST_WORDS_S = 1.0  # A node that cannot start stays this long, to say why in /diagnostics.
 
 
 class MonitorNode(LifecycleNode):
@@ -29,16 +36,22 @@ class MonitorNode(LifecycleNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("stageguard", **options)
         self._pipeline: Pipeline | None = None
+        self._diagnostics = Diagnostics(self)
+        self._failure = ""
+        # On the steady clock, so that the watchdog still barks when /clock stops.
+        self.create_timer(_TICK_S, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._names = parameters.declare(self, SCHEMAS)
         self.add_on_set_parameters_callback(self._check_parameters)
 
     def on_configure(self, state: object) -> TransitionCallbackReturn:
         try:
-            self._pipeline = Pipeline(self)
+            self._pipeline = Pipeline(self, self._diagnostics)
         except Exception as error:  # rclpy would swallow it without a word.
             known = isinstance(error, StageGuardError | OSError)
-            self.get_logger().error(str(error) if known else repr(error))
+            self._failure = str(error) if known else repr(error)
+            self.get_logger().error(self._failure)
             return FAILURE
+        self._failure = ""
         return SUCCESS
 
     def on_activate(self, state: object) -> TransitionCallbackReturn:
@@ -56,9 +69,18 @@ class MonitorNode(LifecycleNode):
         pipeline, self._pipeline = self._pipeline, None
         if pipeline:
             pipeline.close()
+            del pipeline
+            give_back_memory()
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
+
+    def _tick(self) -> None:
+        if self._pipeline:
+            self._pipeline.tick()
+        else:
+            problem = self._failure or "the monitor is not configured"
+            self._diagnostics.report_idle(problem, is_error=bool(self._failure))
 
     def _check_parameters(self, changes: Sequence[Any]) -> SetParametersResult:
         if self._pipeline and any(change.name in self._names for change in changes):
@@ -69,16 +91,15 @@ class MonitorNode(LifecycleNode):
 
 def _serve(node: MonitorNode, interrupts: Interrupts) -> int:
     autostart = node.get_parameter("autostart").value
-    if autostart and node.trigger_configure() != SUCCESS:
-        return 1
+    failed = autostart and node.trigger_configure() != SUCCESS
     interrupts.abort = False
-    if autostart and node.trigger_activate() != SUCCESS:
-        return 1
+    failed = failed or (autostart and node.trigger_activate() != SUCCESS)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    while not interrupts.received:
-        executor.spin_once(timeout_sec=0.1)
-    return 0
+    until_s = time.monotonic() + (_LAST_WORDS_S if failed else math.inf)
+    while not interrupts.received and time.monotonic() < until_s:
+        executor.spin_once(timeout_sec=_TICK_S)
+    return int(failed)
 
 
 def main() -> int:

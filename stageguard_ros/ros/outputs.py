@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from stageguard_ros.core.events import State, Status, Transition, Update
+from stageguard_ros.core.events import Status, Transition, Update
 from stageguard_ros.core.explanations import Explanation
 from stageguard_ros.core.tracker import Checkpoint
 from stageguard_ros.files.journal import TRANSITIONS_KEPT, Journal
@@ -25,8 +24,8 @@ class Outputs:
     def __init__(self, node: Node, journal: Journal) -> None:
         self._node = node
         self._journal = journal
-        self._journal_error = ""
-        self._status: Status | None = None
+        self.journal_error = ""
+        self.status: Status | None = None
         self._published_s = 0.0
         self._logged = ("", 0.0)
         self._transitions = node.create_publisher(TransitionMessage, "~/transition", TRANSITION_QOS)
@@ -34,7 +33,6 @@ class Outputs:
         self._explanations = node.create_publisher(
             ExplanationMessage, "~/explanation", TRANSITION_QOS
         )
-        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     @property
     def quiet_s(self) -> float:
@@ -43,12 +41,12 @@ class Outputs:
     def publish(self, update: Update, checkpoint: Checkpoint, data_age_s: float) -> None:
         try:
             self._journal.record(checkpoint, update.transitions)
-            self._journal_error = ""
+            self.journal_error = ""
         except OSError as error:  # A full disk must not hide a dropped object from the robot.
-            self._journal_error = f"cannot write the journal ({error}); free its disk"
+            self.journal_error = f"cannot write the journal ({error}); free its disk"
         self.publish_transitions(update.transitions)
         self._progress.publish(progress_message(update, data_age_s))
-        self._status, self._published_s = update.status, time.monotonic()
+        self.status, self._published_s = update.status, time.monotonic()
         # A reason may change with every frame, so the log gets one a second at most.
         reason, (logged, logged_s) = update.status.reason, self._logged
         if reason and reason != logged and self._published_s - logged_s > 1:
@@ -63,27 +61,6 @@ class Outputs:
     def publish_explanation(self, event: Transition, explanation: Explanation) -> None:
         self._explanations.publish(explanation_message(event, explanation))
 
-    def diagnose(self, values: Mapping[str, object], warnings: Sequence[str]) -> None:
-        if (status := self._status) is None:
-            return
-        warnings = [*warnings, *filter(None, [self._journal_error])]
-        level = DiagnosticStatus.OK
-        if status.state is State.UNKNOWN:
-            level = DiagnosticStatus.ERROR
-        elif warnings or status.state is State.STALLED:
-            level = DiagnosticStatus.WARN
-        values = {"state": status.state.value, "stage": status.stage, **values}
-        report = DiagnosticStatus(
-            level=level,
-            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: monitor",
-            hardware_id=str(values["backend"]),
-            message="; ".join([status.reason or status.state.value, *warnings]),
-            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
-        )
-        array = DiagnosticArray(status=[report])
-        array.header.stamp = self._node.get_clock().now().to_msg()
-        self._diagnostics.publish(array)
-
     def close(self) -> None:
-        for publisher in (self._transitions, self._progress, self._explanations, self._diagnostics):
+        for publisher in (self._transitions, self._progress, self._explanations):
             self._node.destroy_publisher(publisher)

@@ -7,10 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from stageguard_ros.core.events import Update
+from stageguard_ros.core.events import Kind, Update
 from stageguard_ros.core.live import LiveMonitor
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.settings import MonitorSettings
@@ -19,6 +18,7 @@ from stageguard_ros.files.journal import Journal
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.ros import parameters
 from stageguard_ros.ros.annotated import AnnotatedImage
+from stageguard_ros.ros.diagnostics import Diagnostics
 from stageguard_ros.ros.inputs import Inputs
 from stageguard_ros.ros.outputs import Outputs
 from stageguard_ros.ros.services import Services
@@ -29,9 +29,13 @@ from stageguard_ros.runtime.background_explainer import BackgroundExplainer
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
 
-_TICK_S = 0.1
 _HEARTBEAT_S = 0.4
-_TICKS_PER_REPORT = 5
+_TICKS_PER_SURVEY = 5
+_INACTIVE = "the monitor is inactive"
+_BUNDLE_CHANGED = (
+    "the bundle's files have changed, and the student in memory is still the old one; "
+    "configure the node again to load them"
+)
 
 
 def _journal_path(node: Node, chosen: str) -> Path:
@@ -43,9 +47,10 @@ def _journal_path(node: Node, chosen: str) -> Path:
 
 
 class Pipeline:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, diagnostics: Diagnostics) -> None:
         self._node = node
-        self._active = False
+        self._diagnostics = diagnostics
+        self._active = self._closed = self._bundle_changed = False
         self._ticks = 0
         with ExitStack() as resources:  # Undoes a build that fails halfway.
             self._build(resources)
@@ -57,7 +62,8 @@ class Pipeline:
         tracking = parameters.read(node, MonitorSettings)
         backend = parameters.read(node, BackendSettings)
         robot = load_robot(Path(settings.robot).expanduser() if settings.robot else None)
-        bundle = Bundle.open(settings.model)
+        self._bundle = bundle = Bundle.open(settings.model)
+        self._bundle_stamps = bundle.stamps()
         task, robot = bundle.task(settings.task), bundle.robot(robot)
         spec = bundle.manifest.inputs
         cameras = settings.cameras(spec.cameras, robot)
@@ -67,7 +73,9 @@ class Pipeline:
         self._live = LiveMonitor(monitor, settings.watchdog_s)
         resources.callback(self._close_student)
         joints = settings.joints(robot) if spec.joints else ()
-        self._inputs = Inputs(node, cameras, joints, settings.reliability, self._live.add)
+        self._inputs = Inputs(
+            node, cameras, joints, settings.reliability, self._live.add, self._diagnostics.note
+        )
 
         journal = resources.enter_context(Journal(_journal_path(node, settings.journal), task))
         self._recovery = journal.recover()
@@ -83,9 +91,6 @@ class Pipeline:
         resources.callback(self._watches.close)
         self._annotated = AnnotatedImage(node)
         resources.callback(self._annotated.close)
-        # On the steady clock, so that the watchdog still barks when /clock stops.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        resources.callback(node.destroy_timer, node.create_timer(_TICK_S, self._tick, clock=steady))
 
         log.info(f"Back end: {self._student.backend.description}")
         log.info(f"Task '{task.name}' in {tracking.mode} mode, on {', '.join(self._inputs.counts)}")
@@ -107,37 +112,50 @@ class Pipeline:
         if self._active:
             self._active = False
             self._inputs.disconnect()
-            self._live.stop("the monitor is inactive")
+            self._live.stop(_INACTIVE)
 
     def close(self) -> None:
         with self._resources:
             self.deactivate()
+            self._closed = True
 
     def _close_student(self) -> None:
         if not self._live.is_alive:  # Freeing GPU memory under a stuck inference would crash.
             self._student.close()
 
     def _publish(self, update: Update, checkpoint: Checkpoint) -> None:
+        if self._closed:  # An inference that hung may come back at any time.
+            return
         self._outputs.publish(update, checkpoint, self._live.data_age_s(update.decided))
         self._watches.hear(update)
         self._annotated.hear(update)
         self._explainer.submit(update, checkpoint.task)
+        for event in update.transitions:
+            if event.kind is Kind.BLIND:
+                self._diagnostics.note(event.reason)
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
+        """Call this ten times a second."""
+        live, outputs = self._live, self._outputs
         if not self._active:
+            self._diagnostics.report_idle(_INACTIVE, is_error=True)
             return
-        live = self._live
         live.watch(self._inputs.explain_silence)
-        if self._outputs.quiet_s > _HEARTBEAT_S:
+        if outputs.quiet_s > _HEARTBEAT_S:
             live.monitor.heartbeat()
         self._annotated.publish()
         self._ticks += 1
-        if self._ticks % _TICKS_PER_REPORT == 0:
+        if self._ticks % _TICKS_PER_SURVEY == 0:
             self._inputs.connect()
-            values = {
-                "backend": self._student.backend.description,
-                "decisions_per_s": f"{live.rate_hz:.1f}",
-                "inference_ms": f"{1000 * live.latency_s:.0f}",
-                **{f"messages on {topic}": n for topic, n in self._inputs.counts.items()},
-            }
-            self._outputs.diagnose(values, [*live.monitor.warnings, *self._inputs.warnings])
+            self._bundle_changed = self._bundle.stamps() != self._bundle_stamps
+        values = {
+            "model": self._bundle.folder,
+            "backend": self._student.backend.description,
+            "decisions_per_s": f"{live.rate_hz:.1f}",
+            "inference_ms": f"{1000 * live.latency_s:.0f}",
+            **{f"messages on {topic}": n for topic, n in self._inputs.counts.items()},
+        }
+        troubles = [outputs.journal_error, _BUNDLE_CHANGED if self._bundle_changed else ""]
+        warnings = [*live.monitor.warnings, *self._inputs.warnings, *filter(None, troubles)]
+        if outputs.status:
+            self._diagnostics.report(outputs.status, values, warnings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import multiprocessing
 import os
@@ -127,8 +128,11 @@ def _work(bundle: Bundle, settings: BackendSettings, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
     explainer = Explainer(bundle, settings)
     with suppress(EOFError, OSError):  # The parent is gone.
-        while True:
+        for served in itertools.count():
             try:
-                pipe.send(explainer.word(*pipe.recv()))
+                request = pipe.recv()
+                if not served:  # The files may have changed since the monitor loaded them.
+                    bundle.verify()
+                pipe.send(explainer.word(*request))
             except StageGuardError as error:
                 pipe.send(error)

@@ -21,7 +21,9 @@ from stageguard_ros.runtime.assembly import assemble, checksums
 from stageguard_ros.runtime.manifest import EMBEDDINGS, MANIFEST, MODEL_CARD, TOKENIZER, Manifest
 from stageguard_ros.runtime.prompts import PromptWriter
 
-DEFAULT_MODEL = "libero_stove"
+DEFAULT_MODEL = "libero_10"
+
+_ALIASES = {"libero_stove": DEFAULT_MODEL}  # Its default task, by which launch files may name it.
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Bundle:
         if folder.name == MANIFEST:
             folder = folder.parent
         if not folder.exists() and str(model) == folder.name:
-            folder = shipped("models") / folder.name
+            folder = shipped("models") / _ALIASES.get(folder.name, folder.name)
         if not (folder / MANIFEST).is_file():
             raise StageGuardError(
                 f"'{model}' is not a bundle, as it has no {MANIFEST}; give a folder written by "
@@ -75,6 +77,10 @@ class Bundle:
                 state = "does not match its checksum" if path.is_file() else "is missing"
                 raise StageGuardError(f"{path} {state}; copy the bundle again")
 
+    def stamps(self) -> list[tuple[int, int] | None]:
+        """Each file's size and time, which is a cheap way to notice a change."""
+        return [_stamp(self.folder / name) for name in (MANIFEST, *self.manifest.checksums)]
+
     def copy(self, target: Path, slim: bool) -> None:
         """Write a whole copy, which needs no network, or a slim one, which is small."""
         check_replaceable(target)
@@ -88,12 +94,19 @@ class Bundle:
             if manifest.is_slim and not slim:
                 assemble(folder)
 
+    def with_default_task(self, name: str) -> Bundle:
+        known = [task.name for task in self.manifest.tasks]
+        if name not in known:
+            raise StageGuardError(f"the bundle has no task '{name}'; it knows {listing(known)}")
+        return replace(self, manifest=replace(self.manifest, default_task=name))
+
     def with_graphs(self, names: Sequence[str]) -> Bundle:
         graphs = {name: self.manifest.graphs[name] for name in names}
         return replace(self, manifest=replace(self.manifest, graphs=graphs))
 
     def prompt_writer(self) -> PromptWriter:
-        embeddings = np.load(self.folder / EMBEDDINGS, mmap_mode="r", allow_pickle=False)
+        # Not mapped, since a copy over the file would then kill the process.
+        embeddings = np.load(self.folder / EMBEDDINGS, allow_pickle=False)
         return PromptWriter(self.folder / TOKENIZER, embeddings, self.manifest.text_tokens)
 
     def robot(self, own: Robot) -> Robot:
@@ -116,6 +129,7 @@ class Bundle:
     def task(self, choice: str | Path = "") -> Task:
         """A task that the student was trained on, by name, or the plan in a task file."""
         known = {task.name: task for task in self.manifest.tasks}
+        choice = choice or self.manifest.default_task
         if not choice and len(known) == 1:
             return self.manifest.tasks[0]
         if str(choice) in known:
@@ -124,6 +138,14 @@ class Bundle:
             return load_task(Path(choice).expanduser())
         problem = f"'{choice}' is neither a file nor a known task" if choice else "name a task"
         raise StageGuardError(f"{problem}; the bundle knows {listing(known)}")
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def check_replaceable(target: Path) -> None:

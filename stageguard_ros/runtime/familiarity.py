@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import UnfamiliarViewError
 from stageguard_ros.core.samples import Floats
 
+_SLIGHT = 1.5
 _STORED_SCALE = 256.0  # Lifts the small numbers of `axes` into fp16's precise range.
 
 
@@ -32,12 +33,14 @@ class Familiarity:
         )
 
     def check(self, scenes: Floats, cameras: Sequence[str]) -> None:
-        for camera, distance in zip(cameras, self.distances(scenes), strict=True):
-            if distance > 1:
-                raise StageGuardError(
-                    f"camera {camera} shows something unlike the demonstrations; check its topic, "
-                    "its lens and where it points, or train on recordings of this scene"
-                )
+        distances = self.distances(scenes)
+        if distances.max() > 1:
+            raise UnfamiliarViewError(
+                f"camera {cameras[int(distances.argmax())]} shows something unlike the "
+                "demonstrations; check its topic, its lens and where it points, "
+                "or train on recordings of this scene",
+                is_slight=bool(distances.max() < _SLIGHT),
+            )
 
     def to_bytes(self) -> bytes:
         axes = (self.axes * _STORED_SCALE).astype(np.float16)

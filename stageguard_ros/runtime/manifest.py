@@ -10,6 +10,7 @@ from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.inputs import InputSpec
+from stageguard_ros.core.quiz import Trait
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.core.task import Task
@@ -74,6 +75,8 @@ class Manifest:
     wording: WordingSpec | None
     checksums: Mapping[str, str]
     training: Mapping[str, Any]
+    default_task: str = ""
+    traits: tuple[Trait, ...] = ()
 
     @property
     def instructions(self) -> set[str]:
@@ -105,6 +108,7 @@ class Manifest:
             "robot": self.robot.to_dict(),
             "calibration": asdict(self.calibration),
             "wording": self.wording and asdict(self.wording),
+            "traits": [asdict(trait) for trait in self.traits],
         }
         write_json(folder / MANIFEST, {"version": BUNDLE_VERSION, **data})
 
@@ -128,6 +132,7 @@ class Manifest:
                     Thresholds(**data["calibration"]["thresholds"]),
                 ),
                 "wording": data["wording"] and WordingSpec(**data["wording"]),
+                "traits": tuple(Trait(**trait) for trait in data.get("traits", ())),
             }
             manifest = cls(**{**data, **parsed})
             names = {*manifest.checksums, *manifest.own_files, *manifest.base_files}

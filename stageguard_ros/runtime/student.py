@@ -10,15 +10,15 @@ import numpy as np
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.lpu import WindowView
-from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.core.samples import Floats, Frame, Pixels
 from stageguard_ros.core.task import Task
-from stageguard_ros.runtime import preprocess
-from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.backends.base import Backend, BackendSettings, Inputs
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.familiarity import Familiarity
 from stageguard_ros.runtime.manifest import FAMILIARITY
 from stageguard_ros.runtime.prompts import Prompt
+from stageguard_ros.sensors import preprocess
 
 
 def decision_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.ndarray]:
@@ -34,13 +34,19 @@ def decision_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.nd
 class BundleStudent:
     """Making one loads the graphs and checks them against the bundle's reference outputs."""
 
-    def __init__(self, bundle: Bundle, settings: BackendSettings | None = None) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        settings: BackendSettings | None = None,
+        backend: Backend | None = None,
+    ) -> None:
         self._manifest = manifest = bundle.manifest
         if manifest.resize != preprocess.METHOD:
             raise StageGuardError(f"the bundle resizes by '{manifest.resize}'; upgrade StageGuard")
         self.spec = manifest.inputs
-        self.backend = open_backend(bundle, settings or BackendSettings())
+        self.backend = backend or open_backend(bundle, settings or BackendSettings())
         self.thresholds = manifest.calibration.thresholds
+        self.traits = manifest.traits
         self._familiarity = Familiarity.read(bundle.folder / FAMILIARITY)
         self._writer = bundle.prompt_writer()
         self._pack = lru_cache(maxsize=32)(self._writer.pack)
@@ -48,15 +54,15 @@ class BundleStudent:
     def check(self, task: Task) -> list[str]:
         for stage in task.leaves:
             self._writer.tokenize(stage.instruction)
-        return [
+        return [*self.backend.warnings] + [
             f"the student never learned '{stage.instruction}', so its verdicts on stage "
             f"'{stage.name}' mean little; use the trained wording, or train on this task"
             for stage in task.leaves
             if stage.instruction not in self._manifest.instructions
         ]
 
-    def prepare(self, image: Pixels) -> Pixels:
-        return preprocess.shrink(image, self._manifest.image_size)
+    def prepare(self, frame: Frame) -> Pixels:
+        return preprocess.prepare(frame, self._manifest.image_size)
 
     def encode(self, images: Pixels) -> Floats:
         outputs = self.backend.run("vision", {"images": images})
@@ -66,7 +72,8 @@ class BundleStudent:
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
         verdicts = []
         for prompt in self._pack(tuple(instructions), self._manifest.questions):
-            answers = self.backend.run("decision", decision_inputs(view, prompt))["answers"]
+            inputs: Inputs = {**decision_inputs(view, prompt), "frames": view.frames}
+            answers = self.backend.run("decision", inputs)["answers"]
             for done, progress in answers[: prompt.count].tolist():
                 verdicts.append(Verdict(self._manifest.calibration.apply(done), progress))
         return verdicts

@@ -8,7 +8,7 @@ from typing import Any
 from stageguard_ros.core.limits import MAX_JOINTS
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Pixels, Sample
 from stageguard_ros.sensors.clock import StampClock
-from stageguard_ros.sensors.compressed_images import decode_compressed
+from stageguard_ros.sensors.compressed_images import compressed_size, decode_compressed
 from stageguard_ros.sensors.raw_images import decode_raw
 
 IMAGE = "sensor_msgs/msg/Image"
@@ -22,10 +22,17 @@ def stamp_ns(message: Any) -> int:
     return int(message.header.stamp.sec) * NS_PER_S + int(message.header.stamp.nanosec)
 
 
-def decode(message: Any) -> Pixels:
+def decode(message: Any, side: int = 0) -> Pixels:
     if hasattr(message, "encoding"):
-        return decode_raw(message)
-    return decode_compressed(message.data, message.format)
+        return decode_raw(message, side)
+    return decode_compressed(message.data, message.format, side)
+
+
+def resolution(message: Any) -> str:
+    """Empty if it cannot be told."""
+    is_raw = hasattr(message, "encoding")
+    size = (message.width, message.height) if is_raw else compressed_size(message.data)
+    return f"{size[0]}x{size[1]}" if size else ""
 
 
 class Intake:
@@ -41,7 +48,8 @@ class Intake:
         time_ns = self.clock.convert(topic, stamp_ns(message), received_ns)
         early, self._early = self._early.values(), {}
         joints = [sample for waiting in early for sample in self.joints(*waiting)]
-        return [*joints, Frame(camera, time_ns, partial(decode, message))]
+        load = partial(decode, message)
+        return [*joints, Frame(camera, time_ns, load, load)]
 
     def joints(self, topic: str, message: Any, received_ns: int) -> list[Sample]:
         names = tuple(message.name)

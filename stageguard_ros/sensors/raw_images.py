@@ -10,6 +10,7 @@ import numpy as np
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.limits import MAX_IMAGE_PIXELS
 from stageguard_ros.core.samples import Pixels
+from stageguard_ros.sensors.preprocess import fit
 
 DEPTH_ERROR = "this is a depth image; choose the camera's colour topic"
 
@@ -36,7 +37,8 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def decode_raw(message: Any) -> Pixels:
+def decode_raw(message: Any, side: int = 0) -> Pixels:
+    """With a `side`, the image is shrunk to that square before its colours are converted."""
     encoding = message.encoding.strip().lower()
     encoding = _OPENCV_NAMES.get(encoding, encoding)
     check_size(message.width, message.height)
@@ -45,20 +47,21 @@ def decode_raw(message: Any) -> Pixels:
     if match := re.fullmatch(r"(rgba?|bgra?|mono)(8|16)", encoding):
         count, order = _CHANNELS[match[1]]
         pixels = _samples(message, count, int(match[2])).reshape(message.height, -1, count)
+        pixels = fit(pixels[..., :3], side) if count > 1 else fit(pixels[..., 0], side)[..., None]
         return pixels if match[1] == "rgb" else np.take(pixels, order, axis=2)
     if match := re.fullmatch(r"bayer_(rggb|bggr|gbrg|grbg)(8|16)", encoding):
-        return demosaic(_samples(message, 1, int(match[2])), match[1])
+        return fit(demosaic(_samples(message, 1, int(match[2])), match[1]), side)
     if encoding in _PACKED_YUV:
         _require_even(message, message.width)
         y, u, v = _PACKED_YUV[encoding]
         rows = _rows(message, 2 * message.width, message.height)
-        return _yuv_to_rgb(rows[:, y::2], rows[:, u::4].repeat(2, 1), rows[:, v::4].repeat(2, 1))
+        return _yuv_to_rgb(rows[:, y::2], rows[:, u::4], rows[:, v::4], side)
     if encoding in _PLANAR_YUV:
         _require_even(message, message.width | message.height)
         rows = _rows(message, message.width, message.height * 3 // 2)
-        chroma = (rows[message.height :, first::2] for first in _PLANAR_YUV[encoding])
-        return _yuv_to_rgb(rows[: message.height], *(c.repeat(2, 0).repeat(2, 1) for c in chroma))
-    return _through_cv_bridge(message)
+        blue, red = (rows[message.height :, first::2] for first in _PLANAR_YUV[encoding])
+        return _yuv_to_rgb(rows[: message.height], blue, red, side)
+    return fit(_through_cv_bridge(message), side)
 
 
 def demosaic(mosaic: Pixels, pattern: str) -> Pixels:
@@ -94,8 +97,12 @@ def _samples(message: Any, channels: int, bits: int) -> Pixels:
     return rows if bits == 8 else rows[:, 0 if message.is_bigendian else 1 :: 2]
 
 
-def _yuv_to_rgb(y: Pixels, u: Pixels, v: Pixels) -> Pixels:
+def _yuv_to_rgb(y: Pixels, u: Pixels, v: Pixels, side: int) -> Pixels:
     """BT.601 with studio swing, as in OpenCV and so in cv_bridge."""
+    if side:
+        y, u, v = (fit(np.ascontiguousarray(plane), side) for plane in (y, u, v))
+    else:
+        u, v = (plane.repeat(len(y) // len(plane), 0).repeat(2, 1) for plane in (u, v))
     luma = 1.164 * (y.astype(np.float32) - 16) + 0.5
     blue, red = u.astype(np.float32) - 128, v.astype(np.float32) - 128
     rgb = [luma + 1.596 * red, luma - 0.813 * red - 0.391 * blue, luma + 2.018 * blue]

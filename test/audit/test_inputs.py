@@ -9,8 +9,9 @@ from stageguard_ros.runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from stageguard_ros.sensors.intake import decode
 from support import bags, datasets, example, rewrites
 
-UNTIL_THE_DROP = bags.example_messages(until_s=12.6)
+UNTIL_THE_DROP = bags.example_messages(until_s=14.2)
 WHOLE = bags.example_messages()
+AFTER_S = round((WHOLE[-1][1] - WHOLE[0][1]) / 1e9 + 0.3, 1)
 
 
 _OUTPUTS = {}
@@ -22,7 +23,8 @@ def remembered_outputs(monkeypatch):
     run = OnnxRuntimeBackend.run
 
     def remembering(backend, graph, inputs):
-        key = graph, hashlib.sha256(b"".join(each.tobytes() for each in inputs.values())).digest()
+        data = b"".join(np.asarray(each).tobytes() for each in inputs.values())
+        key = graph, hashlib.sha256(data).digest()
         if key not in _OUTPUTS:
             _OUTPUTS[key] = run(backend, graph, inputs)
         return _OUTPUTS[key]
@@ -92,10 +94,10 @@ def test_libero_hdf5_gives_the_true_transitions(cli, tmp_path):
 @pytest.mark.parametrize(
     ("first", "second", "outcomes"),
     [
-        (WHOLE, rewrites.later(UNTIL_THE_DROP, 19.2), ["success", "failed"]),
-        (UNTIL_THE_DROP, rewrites.later(WHOLE, 12.8, with_stamps=False), ["failed", "success"]),
+        (WHOLE, rewrites.later(UNTIL_THE_DROP, AFTER_S), ["success", "failed"]),
+        (UNTIL_THE_DROP, rewrites.later(WHOLE, 14.4, with_stamps=False), ["failed", "success"]),
         (UNTIL_THE_DROP, rewrites.later(WHOLE, 100), ["failed", "success"]),
-        (WHOLE, rewrites.later(bags.example_messages(1.6), 19.2), ["success", "not_started"]),
+        (WHOLE, rewrites.later(bags.example_messages(1.6), AFTER_S), ["success", "not_started"]),
     ],
     ids=["scene reset", "looping", "recorder paused", "reset for nothing"],
 )

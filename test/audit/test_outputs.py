@@ -37,7 +37,7 @@ def test_the_json_says_which_runs_failed_and_where(night):
     assert (audit["version"], summary["success_rate"], summary["advance"]["f1"]) == (1, 1 / 3, 1)
     assert [(s["failed"], s["completed"]) for s in summary["stages"]] == [(0, 3), (1, 1), (0, 1)]
     (span,) = audit["episodes"][1]["runs"][0]["blind_spans"]
-    assert (span["start"], span["end"], "blank" in span["reason"]) == (5.0, 7.4, True)
+    assert (span["start"], span["end"], "blank" in span["reason"]) == (6.0, 8.4, True)
 
 
 def test_the_table_has_a_row_for_each_run_and_no_formulas(night):
@@ -98,7 +98,7 @@ def test_json_alone_writes_no_files_and_an_audit_never_reads_its_own(cli, tmp_pa
         (("--out", "."), "is not from an audit"),
         (("--parquet",), "one LeRobot data set"),
         (("--labels", example.LABELS), "labels the episodes stove_drop"),
-        (("--task", "nothing"), "the bundle knows libero_stove"),
+        (("--task", "nothing"), "the bundle knows libero_"),
         (("--rate-hz", 0), "use a value from 0.5 to 60"),
     ],
 )

@@ -52,12 +52,12 @@ def test_scrubber_chart_and_frames_move_together(good):
     assert early[0] == "2.0 s"
     good.locator("#chart .stage").nth(4).click()
     assert all(before != after for before, after in zip(early, view(), strict=True))
-    assert 15 < float(good.locator("#scrubber").input_value()) < 18
+    assert 17 < float(good.locator("#scrubber").input_value()) < 21
     assert FORMULA in good.locator("#now").inner_text()
     good.locator(".event").first.click()
     assert view()[2] == good.locator(".event img").first.get_attribute("src")
     good.get_by_role("button", name="Play").click()
-    sync_api.expect(good.locator("#now b")).not_to_have_text("4.0 s", timeout=60_000)
+    sync_api.expect(good.locator("#now b")).not_to_have_text("4.8 s", timeout=60_000)
 
 
 def test_a_blind_span_is_shaded_and_shows_no_numbers(page, night):
@@ -71,6 +71,6 @@ def test_the_index_sums_up_and_sorts(page, night):
     page.goto((night / "report.html").as_uri())
     assert page.locator("#figures b").all_inner_texts() == ["33%", "1", "1", "1", "1.00"]
     assert (column(page, "stages", 2), column(page, "errors", 1)) == (["0", "1", "0"], ["junk"])
-    for order in (["7.4 s", "13.0 s", "17.8 s"], ["17.8 s", "13.0 s", "7.4 s"]):
+    for order in (["8.4 s", "14.6 s", "20.0 s"], ["20.0 s", "14.6 s", "8.4 s"]):
         page.get_by_role("button", name="Duration").click()
         assert column(page, "runs", 4) == order

@@ -4,10 +4,11 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, UnfamiliarViewError
 from stageguard_ros.core.events import State, Verdict
 from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.quiz import Trait
 from stageguard_ros.core.samples import Frame
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.task import Task
@@ -79,6 +80,33 @@ def test_unusable_input_holds_unknown_and_names_the_cause(monitor, scripted, sam
     assert kinds(found) == ["blind"]
     assert cause in found[0].reason
     assert monitor.heartbeat().status.state is State.UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("is_slight", "until_s", "expected"),
+    [(True, 1.8, []), (True, 2.4, ["blind", "sighted"]), (False, 1.2, ["blind", "sighted"])],
+)
+def test_a_slightly_unfamiliar_view_gets_no_verdict_but_is_blind_only_if_it_lasts(
+    monitor, scripted, is_slight, until_s, expected
+):
+    def doubt(images):
+        raise UnfamiliarViewError("strange", is_slight)
+
+    found, sound = events(monitor, stream(0, 1)), scripted.encode
+    scripted.encode, scripted.done = doubt, {"pick"}
+    found += events(monitor, stream(1, until_s))
+    scripted.encode, scripted.done = sound, set()
+    assert kinds(found + events(monitor, stream(until_s, 3))) == expected
+
+
+def test_an_update_carries_the_traits_that_the_student_knows(scripted):
+    scripted.traits = [
+        Trait("contact", "contact", ["no", "yes"], [0.0]),
+        Trait("motion", "motion", ["moving", "still"], [0.4, 0.0]),
+    ]
+    scripted.done = {"contact: yes", "motion: moving"}
+    *_, last = Monitor(scripted, PLAN).run(stream(0, 1))
+    assert last.traits == {"contact": "yes", "motion": "moving"}
 
 
 def test_a_student_that_returns_nan_is_not_believed(monitor, scripted):

@@ -43,7 +43,7 @@ def test_a_gripper_on_a_command_topic_is_read_when_named(cli, tmp_path):
     aided = cli(
         "label", "run.mcap", *STOVE, "--json", "--overwrite", "--gripper", "gripper_command"
     )
-    assert [unit["action"] for unit in aided.json["episodes"][0]["units"]].count("close") == 3
+    assert [unit["action"] for unit in aided.json["episodes"][0]["units"]].count("close") == 4
     wrong = cli("label", "run.mcap", *STOVE, "--overwrite", "--gripper", "/joint_states")
     assert "names 7 signals; give one of /joint_states:panda_joint1" in wrong.err
 
@@ -60,7 +60,7 @@ def test_corrections_are_never_written_over_and_other_episodes_are_kept(cli, tmp
     with (tmp_path / "all.csv").open() as stream:
         sources = {(row["episode"], row["source"]) for row in csv.DictReader(stream)}
     assert sources == {
-        ("stove_drop", "labels.csv"),
+        ("stove_drop", "rule-derived"),
         ("elsewhere", "labels.csv"),
         ("new", "rule-derived"),
     }

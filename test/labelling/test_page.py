@@ -84,7 +84,7 @@ def test_a_handle_can_be_dragged_and_a_doubt_dismissed(editor):
         doubts.first.click()
     assert editor.locator("#episodes button").all_inner_texts() == ["=caf\xe9, 1", "other ?"]
     rows = saved(editor)
-    assert rows[1].label.end_s == pytest.approx(start + 2, abs=0.3)
+    assert rows[1].label.end_s == pytest.approx(start + 2.4, abs=0.3)
     assert [each.source for each in rows] == ["checked", "corrected", "checked"]
 
 

@@ -75,6 +75,15 @@ def test_one_student_learns_two_tasks_from_distilled_explanations(train, cli, tm
     assert "contradicts the labels" in train("--distilled", "taught").err
 
 
+def test_questions_are_learned_beside_the_stages(train, cli):
+    cli("qa", "build", *sliding.FILES, "--out", "qa.jsonl")
+    options = ("--steps", 120, "--learning-rate", 0.002, "--batch-size", 12, "--held-out", 0)
+    assert train("--questions", "qa.jsonl", "--explanations", "none", *options).status == 0
+    marks = cli("qa", "eval", "qa.jsonl", "--model", "bundle", "--split", "train", "--json").json
+    part = marks["families"]["T5"]
+    assert part["right"] / part["count"] > part["majority"] + 0.3
+
+
 def test_the_larger_backbone_trains_from_a_bag_without_joints_and_compiles(cli, tmp_path):
     bags.write_ros2(tmp_path / "stove_drop", bags.example_messages()[::3])
     files = ("--task", example.TASK, "--labels", example.LABELS, "--out", "bundle")

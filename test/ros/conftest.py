@@ -20,7 +20,7 @@ def ros(bundle):
 
 @pytest.fixture
 def peer(ros, tmp_path):
-    from support.dds import Peer
+    from benchmarks.live.peer import Peer
 
     peer = Peer(f"/test_{uuid.uuid4().hex[:8]}", tmp_path)
     yield peer

@@ -9,8 +9,7 @@ import pytest
 
 pytest.importorskip("stageguard_ros.msg", reason="the messages are not built; use `make test`")
 
-from rcl_interfaces.srv import DescribeParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
@@ -26,7 +25,7 @@ from support.encodings import raw
 @pytest.fixture
 def first_stage(tmp_path):
     """The recording until just after the stove comes on."""
-    return bags.write_ros2(tmp_path / "first_stage", bags.example_messages(until_s=5.5))
+    return bags.write_ros2(tmp_path / "first_stage", bags.example_messages(until_s=6.2))
 
 
 def kinds(peer):
@@ -92,7 +91,7 @@ def test_best_effort_raw_images_and_split_joint_states_are_heard(peer):
 
 def test_the_type_of_a_camera_topic_is_found_by_itself(peer, tmp_path):
     renamed = {example.FRONT: "/a", example.WRIST: "/b", example.JOINTS: example.JOINTS}
-    messages = [(renamed[topic], *rest) for topic, *rest in bags.example_messages(until_s=5.5)]
+    messages = [(renamed[topic], *rest) for topic, *rest in bags.example_messages(until_s=6.2)]
     peer.start_monitor(camera_topics="wrist=b,front=a")
     peer.play(bags.write_ros1(tmp_path / "old.bag", messages))
     peer.until(lambda: peer.transitions)
@@ -163,8 +162,7 @@ def test_after_a_kill_it_repeats_its_events_and_holds_until_armed(peer, first_st
 
 def test_the_lifecycle_can_be_driven_by_hand_and_cycled(peer):
     def set_rate(value):
-        change = Parameter("rate_hz", value=value).to_parameter_msg()
-        return peer.call(SetParameters, "set_parameters", parameters=[change]).results[0].successful
+        return peer.set_parameter("rate_hz", value)
 
     peer.start_monitor(wait=False, autostart=False)
     assert peer.lifecycle_state() == "unconfigured"
@@ -199,12 +197,12 @@ def test_bad_settings_stop_the_node_with_a_message(peer, parameters, message):
 
 
 def test_awkward_encodings_and_clocks_work_as_they_do_in_bags(peer, tmp_path):
-    messages = rewrites.SAME["yuyv"](bags.example_messages(until_s=5.5))
+    messages = rewrites.SAME["yuyv"](bags.example_messages(until_s=6.2))
     messages = rewrites.SAME["gripper apart, on one topic"](messages)
     messages = rewrites.stamps([example.FRONT], rewrites.from_zero)(messages)
     messages = rewrites.stamps([example.WRIST], lambda _: 0)(messages)
     peer.start_monitor(repeat=True)
-    looped = messages + rewrites.later(messages, 5.6, with_stamps=False)
+    looped = messages + rewrites.later(messages, 6.3, with_stamps=False)
     peer.play(bags.write_mcap(tmp_path / "run.mcap", looped))
     peer.until(lambda: kinds(peer).count(("advance", "turn_on_stove")) == 2)
     assert len({event.episode_id for event in peer.transitions}) == 2

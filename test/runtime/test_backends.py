@@ -1,15 +1,22 @@
 import sys
+from itertools import islice
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
+from benchmarks.footage import EXAMPLE, moments
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.lpu import LpuWindow
+from stageguard_ros.runtime.backends import quantisation, shelf
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.backends.engines import Engines
 from stageguard_ros.runtime.backends.half_precision import to_half_precision
+from stageguard_ros.runtime.backends.reference import reference_cases
+from stageguard_ros.runtime.student import BundleStudent
+from stageguard_ros.sensors.preprocess import shrink
 from support.fake_gpu import FakeGpu
 
 
@@ -53,17 +60,78 @@ def test_onnx_runtimes_own_silent_fall_back_is_caught(bundle, monkeypatch):
 def test_tensorrt_reproduces_the_reference_and_frees_its_memory(bundle, gpu, precision):
     description = describe(bundle, precision=precision)
     assert description == f"tensorrt (TensorRT 10.3.0, Fake GPU sm87, {precision})"
-    assert (gpu.builds, gpu.memory) == (2, {})
+    assert (gpu.builds, gpu.cuda.live) == (2, {})
 
 
-@pytest.mark.parametrize("distort", [lambda x: x * 0.9, lambda x: x * np.nan])
+@pytest.mark.parametrize("distort", [lambda x, _: x * 0.9, lambda x, _: x * np.nan])
 def test_a_bad_engine_is_caught_by_the_reference(bundle, gpu, distort, caplog):
     gpu.distort = distort
     with pytest.raises(StageGuardError, match="misses the bundle's reference outputs"):
         describe(bundle, backend="tensorrt")
     assert describe(bundle).startswith("cpu")
     assert "Passed over back end tensorrt" in caplog.text
-    assert gpu.memory == {}
+    assert gpu.cuda.live == {}
+
+
+def test_fp16_that_misses_the_reference_gives_way_to_fp32_loudly(bundle, gpu, caplog):
+    gpu.distort = lambda output, engine: output * (np.inf if engine.is_half else 1)
+    student = BundleStudent(bundle, BackendSettings(backend="tensorrt"))
+    assert student.backend.description.endswith("fp32)")
+    (warning,) = student.check(bundle.task())
+    assert "running in fp32" in warning
+    assert warning in caplog.text
+
+
+def test_a_cached_engine_that_has_gone_wrong_is_built_again(bundle, gpu):
+    describe(bundle)
+    gpu.distort = lambda output, engine: output * (engine.builds > 2)
+    assert (describe(bundle)[-5:], gpu.builds) == ("fp16)", 4)
+
+
+def verdicts(student, bundle):
+    """At every second of the example."""
+    window, spec, rows = LpuWindow(student.spec), student.spec, []
+    asked = [stage.instruction for stage in bundle.task().leaves]
+    for moment in islice(moments(EXAMPLE, bundle, (160, 160)), 0, None, 10):
+        images = np.stack([shrink(moment.images[camera], 128) for camera in spec.cameras])
+        readings = [bundle.manifest.robot.convert(*each) for each in moment.joints.items()]
+        joints = np.array(readings, np.float32)
+        view = window.push(moment.time_s, spec.pose(joints, images), joints, student.encode(images))
+        rows.append([(each.done, each.progress) for each in student.judge(view, asked)])
+    return np.array(rows)
+
+
+@pytest.fixture(scope="module")
+def exact(bundle):
+    return verdicts(BundleStudent(bundle, BackendSettings("cpu", quantise=False)), bundle)
+
+
+def test_a_gpu_decision_replays_graphs_allocates_nothing_and_sends_no_features(bundle, gpu, exact):
+    student = BundleStudent(bundle, BackendSettings(backend="tensorrt"))
+    calls, launches, uploaded = gpu.cuda.calls.copy(), gpu.launches, gpu.cuda.uploaded
+    assert np.abs(verdicts(student, bundle) - exact).max() < 0.02
+    assert (gpu.cuda.calls - calls, gpu.launches) == ({"replay": 2 * len(exact)}, launches)
+    inputs = reference_cases(bundle, "vision")[0] | reference_cases(bundle, "decision")[0]
+    sent = sum(array.nbytes for name, array in inputs.items() if name != "frames")
+    assert gpu.cuda.uploaded - uploaded == len(exact) * sent
+
+
+def test_without_capture_and_with_a_full_shelf_the_answers_stand(bundle, gpu, exact, monkeypatch):
+    monkeypatch.setattr(shelf, "_SLOTS", 1)
+    gpu.cuda.can_capture = False
+    student = BundleStudent(bundle, BackendSettings(backend="tensorrt", precision="fp32"))
+    assert np.abs(verdicts(student, bundle) - exact).max() < 1e-4
+    assert not gpu.cuda.calls["replay"]
+
+
+def test_eight_bits_keep_the_verdicts_on_real_frames(bundle, student, exact):
+    assert "8-bit vision" in student.backend.description
+    assert np.abs(verdicts(student, bundle) - exact).mean() < 0.005
+
+
+def test_eight_bits_that_miss_the_reference_are_not_used(bundle, monkeypatch):
+    monkeypatch.setattr(quantisation, "_LARGEST_WEIGHT", 1)
+    assert "8-bit" not in describe(bundle)
 
 
 def test_engines_are_reused_until_damaged_or_refused(bundle, gpu, cli, tmp_path):
@@ -99,3 +167,15 @@ def test_fp16_graphs_keep_all_but_their_products_in_fp32(bundle, graph):
     users = {node.op_type for node in model.graph.node if halves & set(node.input)}
     assert {"MatMul"} < users <= {"MatMul", "Gemm", "Conv", "Cast"}
     assert max(entry.version for entry in model.opset_import) == 18
+
+
+@pytest.mark.parametrize("graph", ["vision", "decision"])
+def test_on_real_frames_no_fp16_tensor_comes_near_overflow(bundle, graph):
+    model = onnx.load_from_string(to_half_precision(bundle.folder / f"{graph}.onnx"))
+    halves = [o for node in model.graph.node for o in node.output if o.endswith(("16", "product"))]
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, halves))
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    for case in reference_cases(bundle, graph):
+        tensors = session.run(halves, case)
+        assert {each.dtype for each in tensors} == {np.dtype(np.float16)}
+        assert max(np.abs(each).max() for each in tensors) < np.finfo(np.float16).max / 16

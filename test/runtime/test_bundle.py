@@ -36,6 +36,19 @@ def test_a_packed_bundle_needs_no_base_model(cli, tmp_path, monkeypatch):
     assert not (tmp_path / "other").exists()
 
 
+def test_a_bundle_of_several_tasks_may_name_the_usual_one(cli):
+    assert "it knows libero_" in cli("pack", "--default-task", "x", "--slim", "--out", "b").err
+    assert cli("pack", "--default-task", "libero_drawer", "--slim", "--out", "b").status == 0
+    assert Bundle.find("b").task().name == "libero_drawer"
+
+
+def test_a_bundle_from_before_traits_and_default_tasks_opens(slim):
+    manifest = json.loads((slim / "bundle.json").read_text())
+    del manifest["traits"], manifest["default_task"]
+    (slim / "bundle.json").write_text(json.dumps(manifest))
+    assert Bundle.find(slim).task("libero_stove") == Bundle.find("libero_stove").task()
+
+
 def test_a_damaged_cache_is_assembled_again(tmp_path, monkeypatch):
     monkeypatch.setenv("STAGEGUARD_CACHE", str(tmp_path))
     weights = Bundle.open().folder / "decision.weights"

@@ -13,6 +13,7 @@ from stageguard_ros.core.samples import Frame, JointSample
 from stageguard_ros.core.task import Stage
 from stageguard_ros.recordings.video import video_frames
 from stageguard_ros.sensors.intake import decode
+from stageguard_ros.sensors.preprocess import shrink
 from support import bags, datasets, example
 
 
@@ -20,7 +21,7 @@ from support import bags, datasets, example
 def lit_stove(student):
     """Six seconds in: the stove is on, and the pot has not been touched."""
     latest = {topic: message for topic, _, message in bags.example_messages(until_s=6)}
-    images = [student.prepare(decode(latest[topic])) for topic in (example.FRONT, example.WRIST)]
+    images = [shrink(decode(latest[topic]), 128) for topic in (example.FRONT, example.WRIST)]
     frames = (student.encode(np.stack(images)),) * student.spec.frame_slots
     return WindowView(frames, np.zeros(student.spec.joint_features, np.float32), moving=False)
 
@@ -67,7 +68,7 @@ def blur(pixels):
 )
 def test_it_abstains_on_a_spoiled_view_and_never_advances(student, bundle, spoil, cause):
     def samples():
-        for topic, time_ns, message in bags.example_messages(until_s=4.5)[-60:]:
+        for topic, time_ns, message in bags.example_messages(until_s=5.2)[-60:]:
             if topic == example.JOINTS:
                 yield JointSample(time_ns, tuple(message.name), message.position)
             else:
@@ -85,4 +86,4 @@ def test_it_abstains_on_real_footage_of_another_robot(student, data):
     path = data / "clear_table" / "episode_001" / "cam_high.mp4"
     for frame in islice(video_frames(path, "front", print), 0, 100, 25):
         with pytest.raises(StageGuardError, match="unlike the demonstrations"):
-            student.encode(np.stack([student.prepare(frame.load())] * 2))
+            student.encode(np.stack([student.prepare(frame)] * 2))

@@ -1,11 +1,28 @@
 """Against NVIDIA's own libraries."""
 
+import inspect
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from support import example
+from support.fake_cuda import FakeCuda
+
+
+def test_the_fake_cuda_has_the_names_and_signatures_of_the_real_bindings():
+    real = pytest.importorskip("cuda.bindings.runtime")
+    for name in (name for name in vars(FakeCuda) if name.startswith("cuda")):
+        ours, theirs = getattr(FakeCuda(), name), getattr(real, name)
+        if inspect.ismethod(ours):
+            declared = re.search(r"\((.*)\)", theirs.__doc__)[1].split(",")
+            names = [each.split(":")[0].split()[-1] for each in declared if each]
+            assert list(inspect.signature(ours).parameters) == names
+        elif isinstance(ours, int):
+            assert ours == theirs
+        else:
+            assert all(hasattr(theirs, each) for each in dir(ours) if each.startswith("cuda"))
 
 
 @pytest.mark.parametrize("precision", ["fp16", "fp32"])

@@ -6,7 +6,8 @@ import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.sensors.intake import decode
-from support import bags
+from stageguard_ros.sensors.preprocess import shrink
+from support import bags, example
 from support.encodings import COLOUR, MONO, raw, still
 
 COLOURS = np.array([[[200, 30, 40], [20, 180, 60]], [[30, 50, 220], [240, 240, 10]]], np.uint8)
@@ -28,6 +29,19 @@ def assert_shows(pixels, expected, within=2):
 def test_raw_images_decode_in_every_layout(encoding, layout):
     expected = COLOURS if encoding in COLOUR else COLOURS[..., [1, 1, 1]]
     assert_shows(decode(raw(RGB, encoding, **layout)), expected)
+
+
+@pytest.mark.parametrize("encoding", [*COLOUR, *MONO, "jpeg"])
+def test_shrinking_before_the_colours_are_converted_gives_the_same_picture(encoding):
+    photograph = next(m for topic, _, m in bags.example_messages(1) if topic == example.FRONT)
+    large = shrink(decode(photograph), 640)
+    message = (
+        bags.compressed("jpeg", still(large, "JPEG"))
+        if encoding == "jpeg"
+        else raw(large, encoding)
+    )
+    quick, plain = decode(message, 128), shrink(decode(message), 128)
+    assert np.abs(quick.astype(int) - plain).mean() < 1
 
 
 @pytest.mark.parametrize(

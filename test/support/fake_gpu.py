@@ -1,10 +1,6 @@
-"""Stands in for a GPU: TensorRT and the CUDA runtime, executing the real graphs on the CPU.
+"""Stands in for a GPU: a TensorRT that executes the real graphs on the CPU, over a fake CUDA."""
 
-Copies and launches wait in the stream until it is synchronized, so a missing wait shows.
-"""
-
-import ctypes
-import enum
+import math
 import sys
 from types import SimpleNamespace
 
@@ -12,62 +8,23 @@ import numpy as np
 import onnx
 import onnxruntime
 
-Status = enum.IntEnum("Status", ["cudaSuccess", "cudaErrorInvalidValue"], start=0)
+from support.fake_cuda import FakeCuda
+
 TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
-STREAM = 7
 
 
 class FakeGpu:
+    """`distort` is given each output and the engine that made it."""
+
     def __init__(self, monkeypatch):
-        self.name = b"Fake GPU"
-        self.memory, self.queue, self.builds = {}, [], 0
-        self.distort = lambda output: output
+        self.builds = self.launches = 0
+        self.distort = lambda output, engine: output
         self.refuse_next_engine = False
-        self.trt = self._tensorrt()
-        bindings = SimpleNamespace(runtime=self._runtime())
+        self.trt, self.cuda = self._tensorrt(), FakeCuda()
+        bindings = SimpleNamespace(runtime=self.cuda)
         monkeypatch.setitem(sys.modules, "tensorrt", self.trt)
         monkeypatch.setitem(sys.modules, "cuda", SimpleNamespace(bindings=bindings))
         monkeypatch.setitem(sys.modules, "cuda.bindings", bindings)
-
-    def _runtime(self):
-        def malloc(size):
-            block = np.full(size, 255, np.uint8)
-            self.memory[block.ctypes.data] = block
-            return Status.cudaSuccess, block.ctypes.data
-
-        def copy(target, source, size, kind, stream):
-            block = self.memory.get(target if kind == "to device" else source)
-            if block is None or block.size != size or stream != STREAM:
-                return (Status.cudaErrorInvalidValue,)
-            self.queue.append(lambda: ctypes.memmove(target, source, size))
-            return (Status.cudaSuccess,)
-
-        def synchronize(stream):
-            while self.queue:
-                self.queue.pop(0)()
-            return (Status.cudaSuccess,)
-
-        def free(address):
-            del self.memory[address]
-            return (Status.cudaSuccess,)
-
-        return SimpleNamespace(
-            cudaError_t=Status,
-            cudaMemcpyKind=SimpleNamespace(
-                cudaMemcpyHostToDevice="to device", cudaMemcpyDeviceToHost="to host"
-            ),
-            cudaGetDevice=lambda: (Status.cudaSuccess, 0),
-            cudaGetDeviceProperties=lambda _: (
-                Status.cudaSuccess,
-                SimpleNamespace(name=self.name, major=8, minor=7),
-            ),
-            cudaStreamCreate=lambda: (Status.cudaSuccess, STREAM),
-            cudaStreamDestroy=lambda _: (Status.cudaSuccess,),
-            cudaStreamSynchronize=synchronize,
-            cudaMalloc=malloc,
-            cudaFree=free,
-            cudaMemcpyAsync=copy,
-        )
 
     def _tensorrt(self):
         def parser(network, logger):
@@ -107,7 +64,8 @@ class FakeGpu:
 
 class _Engine:
     def __init__(self, gpu, serialized):
-        self._gpu, self._addresses = gpu, {}
+        self._gpu, self._addresses, self._has_run = gpu, {}, False
+        self.is_half, self.builds = b".fp16" in serialized, gpu.builds
         self._session = onnxruntime.InferenceSession(serialized, providers=["CPUExecutionProvider"])
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
         self._tensors = {
@@ -132,20 +90,22 @@ class _Engine:
 
     def set_tensor_address(self, name, address):
         self._addresses[name] = address
-        return address in self._gpu.memory
+        return self._view(name) is not None
 
     def execute_async_v3(self, stream):
-        self._gpu.queue.append(self._execute)
-        return stream == STREAM and self._addresses.keys() == self._tensors.keys()
+        assert self._has_run or self._gpu.cuda.capturing is None, "a first run cannot be captured"
+        self._has_run = True
+        self._gpu.launches += 1
+        self._gpu.cuda.enqueue(stream, self._execute)
+        return self._addresses.keys() == self._tensors.keys()
 
     def _view(self, name):
-        tensor = self._tensors[name]
-        return (
-            self._gpu.memory[self._addresses[name]].view(TYPES[tensor.type]).reshape(tensor.shape)
-        )
+        shape, kind = self._tensors[name].shape, np.dtype(TYPES[self._tensors[name].type])
+        block = self._gpu.cuda.view(self._addresses[name], math.prod(shape) * kind.itemsize)
+        return block.view(kind).reshape(shape)
 
     def _execute(self):
         names = [name for name in self._tensors if name not in self._inputs]
         outputs = self._session.run(names, {name: self._view(name) for name in self._inputs})
         for name, output in zip(names, outputs, strict=True):
-            self._view(name)[...] = self._gpu.distort(output)
+            self._view(name)[...] = self._gpu.distort(output, self)

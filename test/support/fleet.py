@@ -16,7 +16,7 @@ FORMULA = "=SUM(A1:A9)"
 def write_bags(folder, count):
     folder.mkdir()
     for number in range(count):
-        bags.write_mcap(folder / f"run_{number + 1}.mcap", bags.example_messages(4.5 + number / 2))
+        bags.write_mcap(folder / f"run_{number + 1}.mcap", bags.example_messages(5.6 + number / 2))
     return folder
 
 

@@ -18,6 +18,7 @@ SPEC = InputSpec(
 
 class ScriptedStudent:
     thresholds = Thresholds()
+    traits = ()
 
     def __init__(self, spec=SPEC):
         self.spec = spec
@@ -28,8 +29,8 @@ class ScriptedStudent:
     def check(self, task):
         return []
 
-    def prepare(self, image):
-        return image
+    def prepare(self, frame):
+        return frame.load()
 
     def encode(self, images):
         return images[:, 0, 0].astype(np.float32)

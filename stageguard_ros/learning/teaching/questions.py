@@ -49,9 +49,12 @@ class Question:
         return SWITCH if self.done else CONTINUE
 
     @property
+    def next_stages(self) -> list[str]:
+        return [*(stage.name for stage in self.task.leaves), NO_STAGE]
+
+    @property
     def next_stage(self) -> str:
-        names = [*(stage.name for stage in self.task.leaves), NO_STAGE]
-        return names[self.task.index(self.stage.name) + self.done]
+        return self.next_stages[self.task.index(self.stage.name) + self.done]
 
     def brief(self) -> str:
         """The user's names and instructions go in as JSON strings, so that they stay data."""

@@ -8,7 +8,16 @@ from stageguard_ros.core.settings import Schema, setting
 
 
 @dataclass(frozen=True)
-class TeacherSettings(Schema):
+class EndpointSettings(Schema):
+    key_env: str = setting("STAGEGUARD_TEACHER_KEY", "The variable that holds an endpoint's key.")
+    timeout_s: float = setting(120.0, "How long to wait for an endpoint's answer.", (0.1, 3600.0))
+    retries: int = setting(4, "Repeats of a request that failed.", (0, 20))
+    requests_per_minute: float = setting(0.0, "Most requests, or 0 for no limit.", (0.0, 1e6))
+    max_tokens: int = setting(2048, "An endpoint's longest answer, thinking included.", (16, 65536))
+
+
+@dataclass(frozen=True)
+class TeacherSettings(EndpointSettings):
     teacher: str = setting(
         "builtin", "`builtin`, `local` for transformers, or an OpenAI-compatible endpoint's URL."
     )
@@ -16,8 +25,3 @@ class TeacherSettings(Schema):
         "", "The model's name. Empty means SmolVLM2-500M if local, or an endpoint's only model."
     )
     tries: int = setting(3, "Answers to one question before it is dropped.", (1, 10))
-    key_env: str = setting("STAGEGUARD_TEACHER_KEY", "The variable that holds an endpoint's key.")
-    timeout_s: float = setting(120.0, "How long to wait for an endpoint's answer.", (0.1, 3600.0))
-    retries: int = setting(4, "Repeats of a request that failed.", (0, 20))
-    requests_per_minute: float = setting(0.0, "Most requests, or 0 for no limit.", (0.0, 1e6))
-    max_tokens: int = setting(2048, "An endpoint's longest answer, thinking included.", (16, 65536))

@@ -74,6 +74,8 @@ class SqliteStorage:
         query = f"SELECT id, topic_id, timestamp, {column}, substr(data, -1) FROM messages"
         last = -1
         while row := database.execute(f"{query} WHERE id > {last} ORDER BY id LIMIT 1").fetchone():
+            if row[0] <= last:  # The missing part of a page reads as zeros.
+                return
             last, number, received_ns, data, _ = row
             if number in topics:
                 yield Record(topics[number], received_ns, data)

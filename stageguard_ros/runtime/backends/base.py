@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +11,8 @@ import numpy as np
 from stageguard_ros.core.settings import Schema, setting
 
 Tensors = Mapping[str, np.ndarray]
+# A tuple is stacked. Its rows may be earlier outputs, which a GPU need not be sent again.
+Inputs = Mapping[str, np.ndarray | tuple[np.ndarray, ...]]
 
 
 class Backend(Protocol):
@@ -19,7 +21,10 @@ class Backend(Protocol):
     @property
     def description(self) -> str: ...
 
-    def run(self, graph: str, inputs: Tensors) -> Tensors:
+    @property
+    def warnings(self) -> Sequence[str]: ...
+
+    def run(self, graph: str, inputs: Inputs) -> Tensors:
         """The outputs by name. They belong to the caller, and no later run changes them."""
 
     def close(self) -> None: ...
@@ -34,5 +39,8 @@ class BackendSettings(Schema):
     )
     precision: str = setting(
         "fp16", "Precision of TensorRT's matrix products.", choices=("fp16", "fp32")
+    )
+    quantise: bool = setting(
+        True, "On the CPU, run the vision graph in 8 bits if that reproduces the reference."
     )
     threads: int = setting(0, "CPU threads for inference. 0 means up to four.", (0, 256))

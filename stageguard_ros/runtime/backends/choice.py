@@ -1,22 +1,23 @@
-"""Opens the back end that was asked for, and holds it to the bundle's reference outputs."""
+"""Opens the back end that was asked for, once it reproduces the bundle's reference outputs."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-
-import numpy as np
-from safetensors.numpy import load_file
+from importlib.util import find_spec
+from typing import TypeVar
 
 from stageguard_ros.core.errors import StageGuardError, located
-from stageguard_ros.runtime.backends.base import Backend, BackendSettings, Tensors
+from stageguard_ros.runtime.backends.base import Backend, BackendSettings
 from stageguard_ros.runtime.backends.onnx_runtime import OnnxRuntimeBackend
+from stageguard_ros.runtime.backends.reference import WrongOutputError, check_reference
 from stageguard_ros.runtime.backends.tensorrt import TensorRtBackend
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.manifest import DECIDING, REFERENCE
+from stageguard_ros.runtime.manifest import DECIDING
 
-# The largest error allowed in an output, as a share of that output's range in the reference.
-_TOLERANCE = 0.02
+BY_PREFERENCE = ("tensorrt", "cuda", "cpu")
+
+B = TypeVar("B", bound=Backend)
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def open_backend(
     if settings.backend != "auto":
         return _open(settings.backend, bundle, settings)
     refusals = []
-    for name in ("tensorrt", "cuda", "cpu"):
+    for name in BY_PREFERENCE:
         try:
             backend = _open(name, bundle, settings)
         except StageGuardError as error:
@@ -41,43 +42,62 @@ def open_backend(
     raise StageGuardError("no back end works:\n  " + "\n  ".join(refusals))
 
 
-class WrongOutputError(StageGuardError):
-    pass
+def open_tensorrt(bundle: Bundle, precision: str) -> TensorRtBackend:
+    """Cached engines that miss the reference are built anew. If fp16 still misses, fp32 is used."""
+    try:
+        return _checked_engines(bundle, precision)
+    except WrongOutputError as error:
+        if precision == "fp32":
+            raise
+        problem = error.problem
+    backend = _checked_engines(bundle, "fp32")
+    backend.warnings.append(
+        f"running in fp32, which is slower, because in fp16 {problem}; "
+        "set precision to fp32 to skip this at start-up"
+    )
+    _log.warning("TensorRT is %s", backend.warnings[-1])
+    return backend
 
 
-def check_reference(backend: Backend, bundle: Bundle) -> None:
-    """Run every reference case. Keys are `graph/in/name` and `graph/out/name`, a case a row."""
-    reference = load_file(bundle.folder / REFERENCE)
+def _checked_engines(bundle: Bundle, precision: str) -> TensorRtBackend:
+    backend = TensorRtBackend(bundle, precision)
+    try:
+        return _checked(backend, bundle)
+    except WrongOutputError:
+        if not backend.engines.reused:
+            raise
+    _log.warning("The cached engines give wrong outputs, so they are built again")
+    return _checked(TensorRtBackend(bundle, precision, rebuild=True), bundle)
 
-    def part(prefix: str) -> Tensors:
-        return {k.removeprefix(prefix): v for k, v in reference.items() if k.startswith(prefix)}
 
-    for graph in bundle.manifest.graphs:
-        inputs, outputs = part(f"{graph}/in/"), part(f"{graph}/out/")
-        for case in range(len(next(iter(inputs.values())))):
-            got = backend.run(graph, {name: rows[case] for name, rows in inputs.items()})
-            for name, rows in outputs.items():
-                error = np.abs(got[name] - rows[case]).max() / max(float(np.ptp(rows)), 1.0)
-                if not error <= _TOLERANCE:
-                    raise WrongOutputError(
-                        f"the {graph} graph misses the bundle's reference outputs by {error:.1%} "
-                        f"({_TOLERANCE:.0%} is allowed); use precision fp32 or another back end"
-                    )
+def _open_onnx_runtime(device: str, bundle: Bundle, settings: BackendSettings) -> Backend:
+    """The language layers are never quantised, since their answers miss the reference."""
+    quantise = settings.quantise and device == "cpu" and find_spec("onnx")
+    if quantise and "vision" in bundle.manifest.graphs:
+        try:
+            backend = OnnxRuntimeBackend(bundle, device, settings.threads, eight_bit=("vision",))
+            return _checked(backend, bundle)
+        except WrongOutputError as error:
+            _log.info("Using fp32, because in 8 bits %s", error.problem)
+    return _checked(OnnxRuntimeBackend(bundle, device, settings.threads), bundle)
+
+
+def _checked(backend: B, bundle: Bundle) -> B:
+    try:
+        check_reference(backend, bundle)
+    except BaseException:
+        backend.close()
+        raise
+    return backend
 
 
 def _open(name: str, bundle: Bundle, settings: BackendSettings) -> Backend:
     with located(f"back end {name}"):
-        backend: Backend | None = None
         try:
             if name == "tensorrt":
-                backend = TensorRtBackend(bundle, settings.precision)
-            else:
-                backend = OnnxRuntimeBackend(bundle, name, settings.threads)
-            check_reference(backend, bundle)
+                return open_tensorrt(bundle, settings.precision)
+            return _open_onnx_runtime(name, bundle, settings)
+        except StageGuardError:
+            raise
         except Exception as error:
-            if backend:
-                backend.close()
-            if isinstance(error, StageGuardError):
-                raise
             raise StageGuardError(f"failed to start ({error}); try another back end") from error
-    return backend

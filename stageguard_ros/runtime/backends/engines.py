@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib
 import logging
 import re
@@ -10,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.files.atomic import write_bytes
-from stageguard_ros.files.folders import cache_folder
+from stageguard_ros.runtime.backends.cache import cache_path, read_intact, store
 from stageguard_ros.runtime.backends.half_precision import to_half_precision
 from stageguard_ros.runtime.bundle import Bundle
 
 _OLDEST = (10, 3)
-_DIGEST_BYTES = 32
 
 _log = logging.getLogger(__name__)
 
@@ -39,29 +36,23 @@ class Engines:
 
     def __init__(self, bundle: Bundle, trt: Any, gpu: str, precision: str) -> None:
         self.logger = trt.Logger(trt.Logger.ERROR)
+        self.reused = False
         self._bundle = bundle
         self._trt = trt
         self._gpu = gpu
         self._precision = precision
 
     def path(self, graph: str) -> Path:
-        manifest, trt = self._bundle.manifest, self._trt
-        files = manifest.graphs[graph]
-        digests = manifest.checksums[files.onnx] + manifest.checksums[files.weights]
-        graph_hash = hashlib.sha256(digests.encode()).hexdigest()[:16]
-        key = f"{graph} {graph_hash} {trt.__name__} {trt.__version__} {self._gpu} {self._precision}"
-        return cache_folder() / "engines" / (re.sub(r"[^\w.]+", "-", key) + ".engine")
+        variant = f"{self._trt.__name__} {self._trt.__version__} {self._gpu} {self._precision}"
+        return cache_path(self._bundle, graph, variant, ".engine")
 
     def load(self, graph: str, rebuild: bool = False) -> bytes:
         """The serialized engine, built if the cache has no intact one."""
-        path = self.path(graph)
-        # TensorRT may crash on a damaged engine, so each file ends with its own checksum.
-        stored = path.read_bytes() if path.is_file() and not rebuild else b""
-        engine, digest = stored[:-_DIGEST_BYTES], stored[-_DIGEST_BYTES:]
-        if hashlib.sha256(engine).digest() != digest:
-            _log.info("Building the %s engine; on a Jetson this can take minutes", graph)
-            engine = self._build(graph)
-            write_bytes(path, engine + hashlib.sha256(engine).digest())
+        if not rebuild and (engine := read_intact(self.path(graph))):
+            self.reused = True
+            return engine
+        _log.info("Building the %s engine; on a Jetson this can take minutes", graph)
+        store(self.path(graph), engine := self._build(graph))
         return engine
 
     def _build(self, graph: str) -> bytes:

@@ -1,0 +1,66 @@
+"""Demonstrations: the scripted skills, switched by an operator who knows the truth but is slow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.simulation import faults, loop
+from benchmarks.simulation.history import History
+from benchmarks.simulation.plans import Plan
+from benchmarks.simulation.rig import CAMERAS
+from benchmarks.simulation.scene import Scene
+from benchmarks.simulation.switchers import JudgeSwitcher, oracle
+from benchmarks.simulation.world import World
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.watch import Conclusion, Ending
+
+CLEAN = 10
+COUNT = CLEAN + faults.FAULTY_DEMONSTRATIONS
+
+_TAKES = 8
+_RETRIES = 12
+_OPERATOR = MonitorSettings(mode="commanded", stall_s=1.0)
+_REACTIONS_S = {Ending.DONE: (0.0, 0.6), Ending.UNDONE: (0.4, 1.6)}
+
+
+def faults_of(plan: Plan, number: int) -> list[faults.Injection]:
+    return faults.demonstrated(plan, number - CLEAN) if number >= CLEAN else []
+
+
+def log_path(out: Path, plan: Plan, number: int) -> Path:
+    return out / "histories" / plan.name / f"{number:02d}.json"
+
+
+def perform(
+    scene: Scene,
+    plan: Plan,
+    number: int,
+    injections: Sequence[faults.Injection],
+    steps_per_frame: int = 0,
+) -> tuple[History, list[list[bytes]]]:
+    """A take that does not finish the task is made again, from another initial state."""
+    for take in range(_TAKES):
+        world = World(scene, plan, [loop.DEMONSTRATION_STREAM, number, take], injections)
+        photographs = _take(world, np.random.default_rng([plan.number, number]), steps_per_frame)
+        if world.history.succeeded:
+            return world.history, photographs
+    raise StageGuardError(f"the skills never finished {plan.name}; check the simulator's version")
+
+
+def _take(world: World, rng: np.random.Generator, steps_per_frame: int) -> list[list[bytes]]:
+    photographs = []
+
+    def reaction_s(conclusion: Conclusion) -> float:
+        return rng.uniform(*_REACTIONS_S.get(conclusion.ending, (0.0, 0.0)))
+
+    def photograph() -> None:
+        if steps_per_frame and not world.steps % steps_per_frame:
+            photographs.append([world.photograph(camera) for camera in CAMERAS])
+
+    operator = JudgeSwitcher(world.plan.task, oracle, _OPERATOR)
+    loop.run(world, operator, reaction_s, photograph, _RETRIES)
+    return photographs

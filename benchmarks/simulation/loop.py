@@ -1,0 +1,81 @@
+"""Runs a task in this process, with the executor's own logic between a switcher and the skills."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Protocol
+
+from benchmarks.simulation.history import Event, History
+from benchmarks.simulation.rig import STEPS_PER_FRAME
+from stageguard_ros.core.events import State, Status, Update
+from stageguard_ros.core.executive import Executive
+from stageguard_ros.core.watch import Conclusion, Watch
+
+if TYPE_CHECKING:
+    from benchmarks.simulation.world import World
+
+# These keep the initial states of demonstrations apart from those of any test seed.
+DEMONSTRATION_STREAM, TEST_STREAM = 0, 1
+RETRIES = 4
+TIME_LIMIT_S = 120.0
+SETTLING_S = 1.0
+
+
+class Switcher(Protocol):
+    def arm(self, stage: str) -> Status: ...
+
+    def decide(self, world: World) -> Update | None:
+        """Called at every camera frame."""
+
+
+def run(
+    world: World,
+    switcher: Switcher,
+    latency_s: Callable[[Conclusion], float],
+    onlooker: Callable[[], None] = lambda: None,
+    retries: int = RETRIES,
+) -> History:
+    """A run succeeds if the plan finishes, and LIBERO's goal holds a moment later."""
+    updates = _updates(world, switcher, onlooker)
+
+    def wait(duration_s: float) -> None:
+        until_s = world.time_s + duration_s - 1e-6
+        while world.time_s < until_s:
+            next(updates)
+
+    executive = Executive(world.plan.task, retries)
+    while (stage := executive.stage) and world.time_s < TIME_LIMIT_S:
+        watch, armed_s, conclusion = Watch(switcher.arm(stage.name)), world.time_s, None
+        is_running = watch.armed.state is not State.UNKNOWN
+        if is_running:
+            world.start(stage.name)
+        while not conclusion and world.time_s < TIME_LIMIT_S:
+            if not (update := next(updates)):
+                continue
+            conclusion = watch.conclusion(update, world.time_s - armed_s)
+            if not (is_running or conclusion or update.status.state is State.UNKNOWN):
+                is_running = True
+                world.start(stage.name)
+        if conclusion:
+            wait(latency_s(conclusion))
+            executive.conclude(conclusion)
+        world.stop()
+    wait(SETTLING_S)
+    finished = not executive.stage and not executive.failure
+    world.history.succeeded = finished and world.scene.succeeded()
+    return world.history
+
+
+def _updates(
+    world: World, switcher: Switcher, onlooker: Callable[[], None]
+) -> Iterator[Update | None]:
+    """One item for each control step."""
+    while True:
+        update = None
+        if not world.steps % STEPS_PER_FRAME:
+            update = switcher.decide(world)
+            for each in update.transitions if update else ():
+                world.history.events.append(Event(world.time_s, each.kind, each.stage))
+        onlooker()
+        yield update
+        world.step()

@@ -1,0 +1,36 @@
+"""Counts for the metrics, from a run's events and the simulator's truth."""
+
+from __future__ import annotations
+
+from benchmarks.simulation.faults import Fault
+from benchmarks.simulation.history import Event, History
+from stageguard_ros.audit import tally
+from stageguard_ros.core.events import Kind
+from stageguard_ros.core.labels import Label, Truth
+from stageguard_ros.core.task import Task
+
+TOLERANCE_S = 0.5
+
+
+def count(history: History, task: Task) -> tally.Counts:
+    truth, events = Truth(task, history.labels(task)), history.events
+    counts = tally.count_transitions(truth, events, TOLERANCE_S)
+    counts.update(tally.count_decisions(truth, history.beliefs))
+    for each in history.attempts:
+        attempt = Label(each.stage, each.start_s, each.end_s or each.start_s)
+        own = tally.count_failures(truth, [attempt], events, TOLERANCE_S)
+        # An attempt has failed if a fault spoiled it, or if it got an advance while not done.
+        if each.fault or own["false_done"]:
+            counts.update(own)
+    is_alarmed = any(_is_false_alarm(history, truth, event) for event in events)
+    counts.update(runs=1, succeeded=int(history.succeeded), false_alarm=int(is_alarmed))
+    return counts
+
+
+def _is_false_alarm(history: History, truth: Truth, event: Event) -> bool:
+    if event.kind is Kind.REGRESS:
+        near_s = event.time_s - tally.REGRESS_TOLERANCE_S, event.time_s + TOLERANCE_S
+        return False not in truth.states(event.stage, *near_s)
+    if event.kind is Kind.STALL:  # With its skill over and its stage not done, a robot is stuck.
+        return truth.is_done(event.stage, event.time_s)
+    return event.kind is Kind.BLIND and all(kind != Fault.COVERED for _, kind in history.struck)

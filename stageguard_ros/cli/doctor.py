@@ -1,0 +1,79 @@
+"""Check the install, the bundle and the robot's topics, and say what to mend."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from importlib.util import find_spec
+
+from stageguard_ros.cli import options
+from stageguard_ros.cli.status import CHECK_FAILED
+from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.doctor.findings import Finding, Level
+from stageguard_ros.doctor.install import check_backends, check_versions, installed
+from stageguard_ros.files.yaml_files import load_robot
+from stageguard_ros.ros.settings import NodeSettings
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.student import BundleStudent
+
+_VERSION = 1
+_NOT_ABOUT_TOPICS = ("model", "task", "robot", "watchdog_s", "journal", "explain", "autostart")
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_robot(parser)
+    add = parser.add_argument
+    add("--namespace", default="", help="The monitor's namespace.")
+    add("--seconds", type=float, default=5.0, help="How long to listen, or 0 not to. Default: 5")
+    add("--rate-hz", type=float, default=MonitorSettings.rate_hz, help="As the node's.")
+    options.add_json(parser)
+    options.add_settings(parser, NodeSettings, "topics", skip=_NOT_ABOUT_TOPICS)
+    options.add_settings(parser, BackendSettings, "back end")
+
+
+def run(args: Namespace) -> int:
+    if not 0 <= args.seconds <= 3600:
+        raise StageGuardError("--seconds must be from 0 to 3600")
+    findings = []
+    for finding in _findings(args):
+        findings.append(finding)
+        if not args.json:
+            print(f"{finding.level.value:<5} {finding.check:<10} {finding.text}", flush=True)
+    if args.json:
+        print(json.dumps({"version": _VERSION, "findings": [*map(asdict, findings)]}))
+    return CHECK_FAILED if any(each.level is Level.FAIL for each in findings) else 0
+
+
+def _findings(args: Namespace) -> Iterator[Finding]:
+    backend = options.settings_from(args, BackendSettings)
+    rate_hz = options.settings_from(args, MonitorSettings).rate_hz
+    yield from check_versions(installed())
+    try:
+        bundle = Bundle.open(args.model)
+        robot = bundle.robot(load_robot(args.robot))
+    except StageGuardError as error:
+        yield Finding("bundle", Level.FAIL, str(error))
+        return
+    tasks = listing(task.name for task in bundle.manifest.tasks)
+    yield Finding("bundle", Level.OK, f"{bundle.folder} is intact, and knows {tasks}")
+    yield from (providers := [*check_backends(bundle, backend)])
+    if not args.seconds or any(each.level is Level.FAIL for each in providers):
+        return
+    if not find_spec("rclpy"):
+        yield Finding("topics", Level.WARN, "not checked; source a ROS 2 installation")
+        return
+    from stageguard_ros.ros.checkup import check_robot
+
+    topics = NodeSettings(
+        camera_topics=args.camera_topics,
+        joint_topics=args.joint_topics,
+        reliability=args.reliability,
+    )
+    with closing(BundleStudent(bundle, backend)) as student:
+        yield from check_robot(student, robot, topics, args.namespace, args.seconds, rate_hz)

@@ -1,0 +1,1 @@
+"""The checks of `stageguard doctor`. Imports no ROS."""

@@ -1,0 +1,85 @@
+"""A labelled episode in memory, which can be played in any order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.core.labels import Truth
+from stageguard_ros.core.samples import NS_PER_S, Floats, Frame, Observation, Pixels
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.labelling.signals import check_usable
+from stageguard_ros.recordings.catalogue import Entry
+from stageguard_ros.recordings.rig import Rig
+from stageguard_ros.sensors.preprocess import prepare
+
+Times = NDArray[np.float64]
+
+STEP_S = 1 / MonitorSettings.rate_hz
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Arrays with a row for each moment. `images` is [moment, camera, row, column, colour]."""
+
+    id: int | str
+    truth: Truth
+    rig: Rig
+    times_s: Times
+    images: Pixels
+    joints: Floats
+
+    @classmethod
+    def read(cls, rig: Rig, entry: Entry, truth: Truth, side: int, rate_hz: float) -> Clip:
+        times, images, joints, problems = [], [], [], []
+        with located(f"episode {entry.id}"):
+            for observation in rig.observe(entry.episode, rate_hz):
+                try:
+                    observation.check()
+                    images.append([prepare(frame, side) for frame in observation.frames])
+                except StageGuardError as error:
+                    problems.append(str(error))
+                    continue
+                times.append(observation.stamp_ns / NS_PER_S)
+                joints.append(list(observation.joints.values()))
+            check_usable(len(times), problems)
+        arrays = np.array(times), np.array(images), np.array(joints, np.float32)
+        return cls(entry.id, truth, rig, *arrays)
+
+    def path(self, speed: float = 1.0, end_s: float | None = None) -> Times:
+        """The clip's time at each decision, when it is played at `speed`."""
+        end_s = self.times_s[-1] if end_s is None else end_s
+        return np.arange(self.times_s[0], end_s + 1e-6, speed * STEP_S)
+
+    def images_at(self, path: Times) -> Pixels:
+        return self.images[self._nearest(path)]
+
+    def joints_at(self, path: Times) -> Floats:
+        return self.joints[self._nearest(path)]
+
+    def play(self, path: Times) -> list[Observation]:
+        return self.observations(self.images_at(path), self.joints_at(path))
+
+    def observations(self, images: Iterable[Pixels], joints: Floats) -> list[Observation]:
+        """One for each decision, on a clock that starts with the clip and runs steadily."""
+        stamps = [round((self.times_s[0] + n * STEP_S) * NS_PER_S) for n in range(len(joints))]
+        return [
+            Observation(
+                stamp_ns,
+                tuple(
+                    Frame(camera, stamp_ns, partial(np.asarray, image))
+                    for camera, image in zip(self.rig.cameras, views, strict=True)
+                ),
+                dict(zip(self.rig.joints, readings.tolist(), strict=True)),
+            )
+            for stamp_ns, views, readings in zip(stamps, images, joints, strict=True)
+        ]
+
+    def _nearest(self, path: Sequence[float] | Times) -> NDArray[np.intp]:
+        # The allowance settles a tie the same way every time.
+        return np.asarray(np.abs(self.times_s[:, None] - path + 1e-4).argmin(axis=0))

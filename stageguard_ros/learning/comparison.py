@@ -1,0 +1,83 @@
+"""Runs the student and the baselines over the same labelled episodes, one task at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+from stageguard_ros.core.labels import Outcome
+from stageguard_ros.core.task import Task
+from stageguard_ros.fidelity.assessment import Assessment, other_task
+from stageguard_ros.fidelity.clips import Clip
+from stageguard_ros.fidelity.contenders import Contender, StudentContender
+from stageguard_ros.fidelity.probes import Probe, Trial
+from stageguard_ros.learning.peers.roster import Roster
+from stageguard_ros.learning.peers.settings import IMAGELESS, TITLES, PeerSettings
+from stageguard_ros.learning.sources import Source, TrainingData
+from stageguard_ros.runtime.manifest import Manifest
+
+STUDENT = "Student"
+
+_RATE_HZ = 10.0  # Twice the rate of decisions, so that half speed has frames to show.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The baselines learn from `training`. Those that see images are too slow to be probed."""
+
+    manifest: Manifest
+    test: TrainingData
+    training: TrainingData
+    baselines: Sequence[str]
+    probes: Sequence[Probe]
+    peers: PeerSettings
+    tolerance_s: float
+
+    def run(self, student: StudentContender) -> dict[str, Assessment]:
+        names = [STUDENT, *(TITLES[name] for name in self.baselines)]
+        assessments = {name: Assessment(self.tolerance_s) for name in names}
+        roster, side = Roster(self.peers, student.spec), self.manifest.image_size
+        light = [name for name in self.baselines if name in IMAGELESS]
+        heavy = [name for name in self.baselines if name not in IMAGELESS]
+        for task in self.test.tasks:
+            contenders = {STUDENT: student, **self._fit(roster, light, task, side)}
+            self._assess(contenders, assessments, task, side, self.probes)
+            if peers := self._fit(roster, heavy, task, self.peers.peer_side):
+                self._assess(peers, assessments, task, self.peers.peer_side, ())
+        return assessments
+
+    def _read(self, source: Source, side: int) -> Clip:
+        return Clip.read(self.test.rig, source.entry, source.truth, side, _RATE_HZ)
+
+    def _fit(
+        self, roster: Roster, names: Sequence[str], task: Task, side: int
+    ) -> dict[str, Contender]:
+        clips = [self._read(each, side) for each in self.training.of_task(task)] if names else []
+        return {TITLES[name]: roster.fit(name, clips) for name in names}
+
+    def _assess(
+        self,
+        contenders: dict[str, Contender],
+        assessments: dict[str, Assessment],
+        task: Task,
+        side: int,
+        probes: Sequence[Probe],
+    ) -> None:
+        sources = self.test.of_task(task)
+        clean = next(filter(_is_clean, (*sources, *self.training.of_task(task))), None)
+        success = self._read(clean, side) if clean and probes else None
+        for number, source in enumerate(tqdm(sources, desc=task.name, unit="episode")):
+            clip, other = self._read(source, side), other_task(task, self.manifest.tasks, number)
+            label = f"{task.name}/{clip.id}" if len(self.test.tasks) > 1 else str(clip.id)
+            for name, contender in contenders.items():
+                plain = assessments[name].score(contender, clip, label)
+                trial = Trial(contender, clip, plain, other, success, self.tolerance_s, number)
+                assessments[name].probe(trial, probes, label)
+
+
+def _is_clean(source: Source) -> bool:
+    truth = source.truth
+    is_whole = len(source.completed) == len(truth.task.leaves)
+    return is_whole and all(label.outcome is Outcome.DONE for label in truth.labels)

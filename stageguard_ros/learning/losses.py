@@ -1,0 +1,63 @@
+"""What training minimises."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, l1_loss
+
+from stageguard_ros.learning.examples import NO_WORD, Batch
+from stageguard_ros.learning.quizzes import QuizBatch
+from stageguard_ros.runtime.prompts import PromptWriter
+
+_SMOOTHING = 0.02  # A student that is never quite sure keeps its thresholds meaningful.
+_CAPTION_WEIGHT = 0.3
+_QUIZ_WEIGHT = 0.3
+
+
+class Losses:
+    def __init__(self, model: torch.nn.Module, writer: PromptWriter, device: torch.device) -> None:
+        self._model = model
+        self._writer = writer
+        self._device = device
+
+    def of_decisions(self, batch: Batch) -> Tensor:
+        put = self._put
+        words = put(self._writer.embed(batch.tokens[:, :-1])) if len(batch.words) else None
+        logits, word_logits = self._run(batch, batch.instructions, words)
+        targets = batch.done, batch.done_weight, batch.progress, batch.progress_weight
+        loss = verdict_loss(logits, *map(put, targets))
+        if words is None:
+            return loss
+        wording = cross_entropy(word_logits.float().mT, put(batch.words), ignore_index=NO_WORD)
+        return loss + _CAPTION_WEIGHT * wording
+
+    def of_quiz(self, batch: QuizBatch) -> Tensor:
+        logits = self._run(batch, batch.statements, None)[0][..., 0].float()
+        offered = logits.masked_fill(~self._put(batch.offered), -torch.inf)
+        return _QUIZ_WEIGHT * cross_entropy(offered, self._put(batch.right))
+
+    def _run(
+        self, batch: Batch | QuizBatch, texts: list[str], words: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        prompt = self._writer.write(texts)
+        rest = batch.joints, prompt.text, prompt.text_owner, prompt.text_position, batch.asks
+        logits, word_logits = self._model(
+            self._put(batch.patches).float(), *map(self._put, rest), words
+        )
+        return logits, word_logits
+
+    def _put(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+
+def verdict_loss(
+    logits: Tensor, done: Tensor, done_weight: Tensor, progress: Tensor, progress_weight: Tensor
+) -> Tensor:
+    """The last axis of `logits` holds done and progress."""
+    said_done, said_progress = logits.float().unbind(dim=-1)
+    target = done * (1 - 2 * _SMOOTHING) + _SMOOTHING
+    loss = binary_cross_entropy_with_logits(said_done, target, weight=done_weight)
+    errors = l1_loss(said_progress.sigmoid(), progress, reduction="none")
+    return loss + (errors * progress_weight).mean()

@@ -1,0 +1,50 @@
+"""Every baseline by name, fitted for one task at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from stageguard_ros.core.inputs import InputSpec
+from stageguard_ros.fidelity import baselines
+from stageguard_ros.fidelity.clips import Clip
+from stageguard_ros.fidelity.contenders import Contender
+from stageguard_ros.learning.peers.settings import PeerSettings
+
+if TYPE_CHECKING:
+    from stageguard_ros.learning.local_vlm import LocalVlm
+    from stageguard_ros.learning.peers.encoder import FrozenEncoder
+
+
+class Roster:
+    """Torch and the frozen models are loaded only for a baseline that needs them."""
+
+    def __init__(self, settings: PeerSettings, spec: InputSpec) -> None:
+        self._settings = settings
+        self._spec = spec
+
+    def fit(self, name: str, clips: Sequence[Clip]) -> Contender:
+        if name == "time":
+            return baselines.elapsed_time(clips, self._spec)
+        if name == "joints":
+            return baselines.joints_only(clips, self._spec)
+        from stageguard_ros.learning.peers import goal_image, stage_transformer, yes_probability
+
+        if name == "goal":
+            return goal_image.GoalImage(clips, self._encoder)
+        if name == "yes":
+            return yes_probability.YesProbability(clips, self._vlm, self._settings.peer_stride)
+        return stage_transformer.StageTransformer(clips, self._encoder)
+
+    @cached_property
+    def _encoder(self) -> FrozenEncoder:
+        from stageguard_ros.learning.peers.encoder import FrozenEncoder
+
+        return FrozenEncoder(self._settings.peer_encoder)
+
+    @cached_property
+    def _vlm(self) -> LocalVlm:
+        from stageguard_ros.learning.local_vlm import LocalVlm
+
+        return LocalVlm(self._settings.peer_vlm, self._settings.peer_side)

@@ -1,0 +1,1 @@
+"""Questions about a robot's process, in the twelve families of RoboProcessBench."""

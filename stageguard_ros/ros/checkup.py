@@ -1,0 +1,126 @@
+"""Listens as the node would, for `stageguard doctor`."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from stageguard_ros.core.aligner import Aligner
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.perception import Perception
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.samples import Sample
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.student import Student
+from stageguard_ros.doctor import streams as checks
+from stageguard_ros.doctor.findings import Finding, Level
+from stageguard_ros.ros.allocator import keep_large_blocks
+from stageguard_ros.ros.inputs import Inputs
+from stageguard_ros.ros.settings import NodeSettings
+from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, stamp_ns
+
+_DISCOVERY_S = 1.5
+_SURVEY_S = 0.5
+
+
+class _NotingInputs(Inputs):
+    streams: dict[str, checks.Stream]
+
+    def _receive(self, each: Any, message: Any) -> None:
+        self.streams[each.topic].stamps_ns.append(stamp_ns(message))
+        self.streams[each.topic].arrivals_ns.append(time.time_ns())
+        super()._receive(each, message)
+
+
+def check_robot(
+    student: Student,
+    robot: Robot,
+    settings: NodeSettings,
+    namespace: str,
+    seconds: float,
+    rate_hz: float,
+) -> Iterator[Finding]:
+    keep_large_blocks()
+    spec, context = student.spec, rclpy.Context()
+    cameras = settings.cameras(spec.cameras, robot)
+    joints = settings.joints(robot) if spec.joints else ()
+    aligner = Aligner(spec.cameras, spec.joint_names, robot, rate_hz, MonitorSettings.stale_s)
+
+    def store(samples: Iterable[Sample]) -> None:
+        for sample in samples:
+            aligner.add(sample)
+
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = _node(namespace, context)
+        inputs = _NotingInputs(node, cameras, joints, settings.reliability, store, lambda _: None)
+        inputs.streams = {
+            topic: checks.Stream(topic, n < len(cameras)) for n, topic in enumerate(inputs.counts)
+        }
+        _listen(node, inputs, seconds)
+        findings = [f for s in inputs.streams.values() for f in _check(node, s, settings, rate_hz)]
+        node.destroy_node()
+    finally:
+        context.try_shutdown()
+    yield from findings
+    yield from checks.check_clocks([*inputs.streams.values()])
+    if all(each.level is Level.OK for each in findings if each.check == "topics"):
+        yield _check_view(student, aligner)
+
+
+def _node(namespace: str, context: Any) -> Any:
+    name = f"stageguard_doctor_{os.getpid()}"
+    try:
+        return rclpy.create_node(name, namespace=namespace, context=context)
+    except Exception as error:  # rclpy has several, with no common base.
+        raise StageGuardError(f"'{namespace}' is not a valid namespace; correct it") from error
+
+
+def _listen(node: Any, inputs: Inputs, seconds: float) -> None:
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    time.sleep(_DISCOVERY_S)
+    inputs.connect()
+    node.create_timer(_SURVEY_S, inputs.connect)
+    end_s = time.monotonic() + seconds
+    while time.monotonic() < end_s:
+        executor.spin_once(timeout_sec=0.1)
+    executor.shutdown()
+
+
+def _check(
+    node: Any, stream: checks.Stream, settings: NodeSettings, rate_hz: float
+) -> Iterator[Finding]:
+    stream.offers = [
+        (each.topic_type, each.qos_profile.reliability == ReliabilityPolicy.RELIABLE)
+        for each in node.get_publishers_info_by_topic(stream.topic)
+    ]
+    usable = (IMAGE, COMPRESSED_IMAGE) if stream.is_camera else (JOINT_STATE,)
+    others = [
+        name
+        for name, kinds in node.get_topic_names_and_types()
+        if set(kinds) & set(usable) and node.count_publishers(name)
+    ]
+    yield checks.check_topic(stream, usable, others)
+    yield from checks.check_qos(stream, settings.reliability)
+    if stream.is_camera:
+        yield from checks.check_frames(stream, rate_hz)
+
+
+def _check_view(student: Student, aligner: Aligner) -> Finding:
+    try:
+        if not (observation := aligner.poll()):
+            raise StageGuardError("the streams never overlap in time; check the clocks")
+        if not Perception(student).look(observation):
+            text = "the view is a little unlike the demonstrations; check where the cameras point"
+            return Finding("view", Level.WARN, text)
+    except StageGuardError as error:
+        return Finding("view", Level.FAIL, str(error))
+    return Finding("view", Level.OK, "the student can judge the latest frames and joints")

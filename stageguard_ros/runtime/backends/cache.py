@@ -1,0 +1,32 @@
+"""Files that are slow to make and safe to delete."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from pathlib import Path
+
+from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.folders import cache_folder
+from stageguard_ros.runtime.bundle import Bundle
+
+_DIGEST_BYTES = 32
+
+
+def cache_path(bundle: Bundle, graph: str, variant: str, suffix: str) -> Path:
+    """`variant` names all that the file depends on besides the graph."""
+    files, checksums = bundle.manifest.graphs[graph], bundle.manifest.checksums
+    digest = hashlib.sha256((checksums[files.onnx] + checksums[files.weights]).encode())
+    name = re.sub(r"[^\w.]+", "-", f"{graph} {digest.hexdigest()[:16]} {variant}")
+    return cache_folder() / "engines" / (name + suffix)
+
+
+def read_intact(path: Path) -> bytes | None:
+    """TensorRT may crash on a damaged engine, so each file ends with its own checksum."""
+    stored = path.read_bytes() if path.is_file() else b""
+    content = stored[:-_DIGEST_BYTES]
+    return content if hashlib.sha256(content).digest() == stored[-_DIGEST_BYTES:] else None
+
+
+def store(path: Path, content: bytes) -> None:
+    write_bytes(path, content + hashlib.sha256(content).digest())

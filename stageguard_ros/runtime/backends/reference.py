@@ -1,0 +1,42 @@
+"""Holds a back end to the outputs that the trained model gave for real inputs."""
+
+from __future__ import annotations
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.runtime.backends.base import Backend, Tensors
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.manifest import REFERENCE
+
+# The largest error allowed in an output, as a share of that output's range in the reference.
+_TOLERANCE = 0.02
+
+
+class WrongOutputError(StageGuardError):
+    def __init__(self, graph: str, error: float) -> None:
+        self.problem = (
+            f"the {graph} graph misses the bundle's reference outputs by {error:.1%} "
+            f"({_TOLERANCE:.0%} is allowed)"
+        )
+        super().__init__(f"{self.problem}; use another back end")
+
+
+def reference_cases(bundle: Bundle, graph: str, side: str = "in") -> list[Tensors]:
+    """The file's keys are `graph/in/name` and `graph/out/name`, with a row for each case."""
+    stored, prefix = load_file(bundle.folder / REFERENCE), f"{graph}/{side}/"
+    arrays = {k.removeprefix(prefix): v for k, v in stored.items() if k.startswith(prefix)}
+    return [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
+
+
+def check_reference(backend: Backend, bundle: Bundle) -> None:
+    for graph in bundle.manifest.graphs:
+        inputs, outputs = (reference_cases(bundle, graph, side) for side in ("in", "out"))
+        ranges = {n: max(float(np.ptp([each[n] for each in outputs])), 1.0) for n in outputs[0]}
+        # The first case comes twice, since only a second run replays a CUDA graph.
+        for case in (*range(len(inputs)), 0):
+            got = backend.run(graph, inputs[case])
+            for name, wanted in outputs[case].items():
+                if not (error := np.abs(got[name] - wanted).max() / ranges[name]) <= _TOLERANCE:
+                    raise WrongOutputError(graph, error)

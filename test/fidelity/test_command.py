@@ -1,0 +1,66 @@
+import json
+import shutil
+
+import pytest
+from PIL import Image
+
+from stageguard_ros.core.inputs import InputSpec, JointSpec
+from stageguard_ros.core.labels import Label, Truth
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.fidelity.assessment import Assessment
+from stageguard_ros.fidelity.clips import Clip
+from stageguard_ros.files.yaml_files import load_task
+from stageguard_ros.learning.peers.roster import Roster
+from stageguard_ros.learning.peers.settings import PeerSettings
+from stageguard_ros.recordings.catalogue import find_episodes
+from stageguard_ros.recordings.rig import Rig
+from support import example, sliding
+
+EXAMPLE = ("eval", example.BAG, "--labels", example.LABELS, "--tolerance-s", 0.5)
+
+
+def test_the_shipped_student_passes_the_probes_that_the_clock_fails(cli, tmp_path):
+    shutil.copytree(example.BAG, tmp_path / "copy" / example.BAG.name)
+    result = cli(*EXAMPLE, "--train", "copy", "--probes", "freeze", "rewind", "covered")
+    models = json.loads((tmp_path / "stageguard-eval" / "eval.json").read_text())["models"]
+    assert list(models) == ["Student", "Elapsed time", "Joints only"]
+    assert models["Student"]["false_done"] == [0, 1]
+    for name, passed in (("Student", 1), ("Elapsed time", 0)):
+        assert [each["passed"] for each in models[name]["probes"].values()] == [[passed, 1]] * 3
+    assert "| Student | 1.000 |" in result.out
+    for name in ("progress", "probes", "calibration"):
+        assert Image.open(tmp_path / "stageguard-eval" / f"{name}.png").getextrema()[0][0] < 100
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--probes", "shake"), "no probe shake; use freeze"),
+        (("--baselines", "time"), "give --train or --train-episodes"),
+        (("--train", example.BAG), "tested on episodes that they learned"),
+        (("--tolerance-s", -1), "0 or more"),
+        (("--peer-side", 100), "multiple of 64"),
+    ],
+    ids=range(5),
+)
+def test_bad_input_is_explained_before_anything_is_written(cli, tmp_path, options, message):
+    result = cli(*EXAMPLE, *options)
+    assert (result.status, list(tmp_path.iterdir())) == (2, [])
+    assert message in result.err
+
+
+def test_the_baselines_that_see_images_learn_a_task_and_are_causal(tmp_path):
+    sliding.write(tmp_path)
+    labels = [Label("halfway", 0, 1.5), Label("across", 1.5, 3.2)]
+    truth = Truth(load_task(tmp_path / "task.yaml"), labels)
+    entry = find_episodes([tmp_path / "data"]).entries[0]
+    clip = Clip.read(rig := Rig.of(entry, Robot()), entry, truth, 64, 10)
+    spec = InputSpec(rig.cameras, tuple(JointSpec(name, -9, 9, 1) for name in rig.joints))
+    roster = Roster(PeerSettings(peer_side=64, peer_stride=8), spec)
+    for name, least in (("goal", 0.8), ("stages", 0.9), ("yes", 0.5)):
+        contender, assessment = roster.fit(name, [clip]), Assessment(0.5)
+        whole = assessment.score(contender, clip, "0").moments
+        beliefs, truths = assessment.beliefs()
+        assert ((beliefs >= 0.5) == truths).mean() > least, name
+        start = contender.judge_all(truth.task, clip.play(clip.path(end_s=1)))
+        assert start[-1].verdicts[0].done == pytest.approx(whole[5].verdicts[0].done, abs=1e-4)
