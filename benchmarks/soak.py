@@ -70,11 +70,13 @@ def soak(stand: Stand, minutes: float) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30.0)
+    parser.add_argument("--threads", type=int, default=0)
     args = parser.parse_args()
     keep_large_blocks()
     rclpy.init(args=[])
     with tempfile.TemporaryDirectory() as folder, closing(Peer("/soak", Path(folder))) as peer:
-        stand = Stand(peer, Bundle.open(), VGA, CAMERA_HZ, watchdog_s=NodeSettings.watchdog_s)
+        settings = {"watchdog_s": NodeSettings.watchdog_s, "threads": args.threads}
+        stand = Stand(peer, Bundle.open(), VGA, CAMERA_HZ, **settings)
         print(json.dumps(soak(stand, args.minutes)))
 
 

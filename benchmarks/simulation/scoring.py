@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
+
 from benchmarks.simulation.faults import Fault
 from benchmarks.simulation.history import Event, History
+from benchmarks.simulation.rig import CONTROL_HZ
 from stageguard_ros.audit import tally
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.labels import Label, Truth
@@ -13,6 +18,7 @@ TOLERANCE_S = 0.5
 
 
 def count(history: History, task: Task) -> tally.Counts:
+    history = replace(history, holds=_without_falls(history.holds))
     truth, events = Truth(task, history.labels(task)), history.events
     counts = tally.count_transitions(truth, events, TOLERANCE_S)
     counts.update(tally.count_decisions(truth, history.beliefs))
@@ -25,6 +31,16 @@ def count(history: History, task: Task) -> tally.Counts:
     is_alarmed = any(_is_false_alarm(history, truth, event) for event in events)
     counts.update(runs=1, succeeded=int(history.succeeded), false_alarm=int(is_alarmed))
     return counts
+
+
+def _without_falls(holds: list[list[bool]]) -> list[list[bool]]:
+    """A thing that is let go over its target, and lands there, was not dropped."""
+    rows, longest = np.array(holds), round(TOLERANCE_S * CONTROL_HZ)
+    arrives = rows[1:] & ~rows[:-1]
+    for step, stage in np.argwhere(arrives[:, :-1] & arrives[:, 1:]):
+        falling = rows[max(0, step - longest) : step + 1, stage]
+        falling[:] = np.maximum.accumulate(falling)
+    return [*rows.tolist()]
 
 
 def _is_false_alarm(history: History, truth: Truth, event: Event) -> bool:

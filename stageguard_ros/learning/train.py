@@ -79,7 +79,9 @@ def train(
         quizzes = Quizzes(questions, spec, encoder.encode_plain, scratch) if questions else None
         model = build_student(backbone, demonstrations, spec, captions.vocabulary, settings)
         inputs = [(identity(s.entry), s.truth.task, s.truth.labels) for s in data.sources]
-        checkpoint = work / f"{digest(settings, inputs, data.rig, captions, questions)}.checkpoint"
+        shapes = [each.shape for each in model.parameters()]
+        key = digest(settings, inputs, data.rig, captions, questions, shapes)
+        checkpoint = work / f"{key}.checkpoint"
         fit(model, examples, quizzes, writer, settings, hardware, checkpoint)
         if not hardware.is_first:
             return ""

@@ -16,7 +16,7 @@ def keep_large_blocks() -> None:
 
 
 def give_back_memory() -> None:
-    """After a student is unloaded. Otherwise each reload would leave the process larger."""
+    """After a student is loaded or unloaded. Otherwise each reload leaves the process larger."""
     gc.collect()
     if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         malloc_trim(0)

@@ -52,6 +52,7 @@ class MonitorNode(LifecycleNode):
             self.get_logger().error(self._failure)
             return FAILURE
         self._failure = ""
+        give_back_memory()
         return SUCCESS
 
     def on_activate(self, state: object) -> TransitionCallbackReturn:
@@ -69,7 +70,6 @@ class MonitorNode(LifecycleNode):
         pipeline, self._pipeline = self._pipeline, None
         if pipeline:
             pipeline.close()
-            del pipeline
             give_back_memory()
         return SUCCESS
 

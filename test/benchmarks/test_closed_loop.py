@@ -65,6 +65,14 @@ def test_a_fooled_switcher_is_told_from_a_right_one():
     assert [fooled[key] for key in keys] == [2, 2, 1, 1, 1]
 
 
+@pytest.mark.parametrize(("let_go", "drops"), [(216, 0), (200, 1)])
+def test_a_short_fall_onto_the_target_is_no_drop(let_go, drops):
+    run = history()
+    for row in run.holds[let_go:220]:
+        row[1] = False
+    assert scoring.count(run, STOVE)["undone"] == drops
+
+
 def test_the_timer_counts_from_the_start_of_the_skill():
     timer, run = Timer(STOVE, [history(fault="")], margin=1.2), history()
     assert timer(History(run.holds[:180], attempts=run.attempts), 1) == [1, 0, 0]

@@ -172,7 +172,9 @@ def test_fp16_graphs_keep_all_but_their_products_in_fp32(bundle, graph):
 @pytest.mark.parametrize("graph", ["vision", "decision"])
 def test_on_real_frames_no_fp16_tensor_comes_near_overflow(bundle, graph):
     model = onnx.load_from_string(to_half_precision(bundle.folder / f"{graph}.onnx"))
-    halves = [o for node in model.graph.node for o in node.output if o.endswith(("16", "product"))]
+    halves = [
+        o for node in model.graph.node for o in node.output if o.endswith((".fp16", ".product"))
+    ]
     model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, halves))
     session = onnxruntime.InferenceSession(model.SerializeToString())
     for case in reference_cases(bundle, graph):

@@ -62,7 +62,10 @@ def blur(pixels):
     [
         (blur, "unlike the demonstrations"),
         (lambda pixels: pixels // 6, "far darker"),
-        (lambda _: datasets.numbered_frames(3, 9)[-1], "unlike the demonstrations"),
+        (
+            lambda pixels: datasets.numbered_frames(3, 9)[pixels.sum() % 9],
+            "unlike the demonstrations",
+        ),
     ],
     ids=["covered", "dark", "another scene"],
 )
