@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="A .gif or .webp file.")
     parser.add_argument("--task", type=int, choices=PLANS, default=2)
-    parser.add_argument("--seed", type=int, default=900)
+    parser.add_argument("--seed", type=int, default=905)
     parser.add_argument("--model", default="")
     args = parser.parse_args()
     plan, frames = PLANS[args.task], []

@@ -105,7 +105,7 @@ def describe(results: dict[str, dict[str, Any]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=default_threads())
-    parser.add_argument("--decisions", type=int, default=400)
+    parser.add_argument("--decisions", type=int, default=200)
     parser.add_argument("--dds-seconds", type=float, default=20.0, help="0 leaves DDS out.")
     args = parser.parse_args()
     settings, results = BackendSettings(threads=args.threads), {}

@@ -29,6 +29,9 @@ from benchmarks.simulation.scene import Scene
 from benchmarks.simulation.world import World
 from stageguard_ros.runtime.bundle import Bundle
 
+# Always the same: at each new timeout rclpy starts its round again, and never gets to cancels.
+_SPIN_S = 0.002
+
 
 @contextmanager
 def process(module: str, **parameters: object) -> Iterator[subprocess.Popen[bytes]]:
@@ -49,9 +52,9 @@ def drive(robot: RosRobot, spinner: Any, executor: subprocess.Popen[bytes]) -> b
     while world.time_s < end_s:
         robot.step()
         due_s += 1 / CONTROL_HZ
-        spinner.spin_once(timeout_sec=0)
-        while (spare_s := due_s - time.monotonic()) > 0:
-            spinner.spin_once(timeout_sec=spare_s)
+        spinner.spin_once(timeout_sec=_SPIN_S)
+        while time.monotonic() < due_s:
+            spinner.spin_once(timeout_sec=_SPIN_S)
         if executor.poll() is not None:
             end_s = min(end_s, world.time_s + loop.SETTLING_S)
     return executor.poll() == 0 and world.scene.succeeded()

@@ -24,7 +24,7 @@ COMMANDED = MonitorSettings(mode="commanded")
 
 @dataclass(frozen=True)
 class Contest:
-    """The baselines' defaults are the best of a search; docs/closed-loop.md has the method."""
+    """docs/closed-loop.md says how the defaults were chosen."""
 
     out: Path
     model: str = ""

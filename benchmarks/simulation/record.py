@@ -62,9 +62,9 @@ def _rows(history: History, plan: Plan) -> list[LabelRow]:
     return [LabelRow(label, RULE_DERIVED) for label in history.labels(plan.task)]
 
 
-def record(plan: Plan, out: Path) -> None:
+def record(plan: Plan, out: Path, numbers: Sequence[int]) -> None:
     folder, scene, labels = out / plan.name, None, {}
-    for number in range(demonstrations.COUNT):
+    for number in numbers:
         bag, log = folder / f"{number:02d}", demonstrations.log_path(out, plan, number)
         if not (bag.exists() and log.exists()):
             scene = scene or Scene(plan.number, renders=True)
@@ -98,12 +98,15 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--tasks", type=plans_from, default="", help="As in 0,2 or 0-4.")
     parser.add_argument("--example", action="store_true", help="Record the README's example.")
+    parser.add_argument("--trials", action="store_true", help="Record five others, for scoring.")
     args = parser.parse_args()
     if args.example:
         record_example(args.out)
         return
     for plan in args.tasks:
-        record(plan, args.out)
+        record(
+            plan, args.out, demonstrations.TRIALS if args.trials else range(demonstrations.COUNT)
+        )
 
 
 if __name__ == "__main__":

@@ -104,9 +104,9 @@ class Bundle:
         graphs = {name: self.manifest.graphs[name] for name in names}
         return replace(self, manifest=replace(self.manifest, graphs=graphs))
 
-    def prompt_writer(self) -> PromptWriter:
-        # Not mapped, since a copy over the file would then kill the process.
-        embeddings = np.load(self.folder / EMBEDDINGS, allow_pickle=False)
+    def prompt_writer(self, mapped: bool = False) -> PromptWriter:
+        """`mapped` saves memory, but a copy over the bundle would then kill the process."""
+        embeddings = np.load(self.folder / EMBEDDINGS, "r" if mapped else None, allow_pickle=False)
         return PromptWriter(self.folder / TOKENIZER, embeddings, self.manifest.text_tokens)
 
     def robot(self, own: Robot) -> Robot:

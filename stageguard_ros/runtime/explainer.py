@@ -31,7 +31,7 @@ class Explainer:
 
     @cached_property
     def _writer(self) -> PromptWriter:
-        return self._bundle.prompt_writer()
+        return self._bundle.prompt_writer(mapped=True)
 
     def word(self, view: WindowView[Floats], instruction: str) -> str:
         """Empty if the student learned no explanations, or never learned this instruction."""

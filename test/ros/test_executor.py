@@ -24,7 +24,7 @@ def test_it_recovers_from_a_drop_and_from_the_monitor_being_killed_in_mid_stage(
     robot = RecordedRobot(peer)
     executor = start_executor(peer, task=tmp_path / "task.yaml", silence_s=3)
     monitor = peer.start_monitor(mode="commanded", explain=False)
-    peer.until(lambda: robot.at_s > 5)
+    peer.until(lambda: robot.at_s > 6)
 
     robot.speed = 0
     monitor.kill()

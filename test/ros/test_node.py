@@ -48,7 +48,7 @@ def test_the_recording_gives_its_true_transitions_and_explanations_also_to_a_lat
     explained = peer.listen(Explanation, "stageguard/explanation", TRANSITION_QOS)
     peer.until(lambda: len(explained) == len(late))
     assert [(e.id, e.header) for e in explained] == [(t.id, t.header) for t in late]
-    assert (explained[0].source, explained[0].text[-8:]) == ("student", "so done.")
+    assert (explained[0].source, explained[0].text[-14:]) == ("student", "So it is done.")
     helpers = psutil.Process(monitor.pid).children()
     (explainer,) = [helper for helper in helpers if "spawn_main" in str(helper.cmdline())]
     assert explainer.nice() == min(19, psutil.Process(monitor.pid).nice() + 10)

@@ -56,7 +56,7 @@ class RecordedRobot:
             self.running.remove((handle, stopped))
             stopped.set_result(None)
         self.at_s = min(
-            18.5, self.at_s + 0.1 * self.speed * bool(self.running or self.at_s < self.goal_s)
+            21.0, self.at_s + 0.1 * self.speed * bool(self.running or self.at_s < self.goal_s)
         )
         header = to_header(self._node.get_clock().now().nanoseconds)
         for topic, recorded in self._moments[round(10 * self.at_s)].items():
