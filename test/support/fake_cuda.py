@@ -49,6 +49,7 @@ class FakeCuda:
         return OK, handle
 
     def _free(self, kind, handle):
+        assert not self.queue, "work in the stream may still need this"
         assert self.live.pop(handle)[0] == kind
         return (OK,)
 

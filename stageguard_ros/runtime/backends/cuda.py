@@ -70,7 +70,8 @@ class Cuda:
         self._call("cudaEventSynchronize", self._finished)
 
     def close(self) -> None:
-        self._made.close()
+        with self._made, suppress(StageGuardError):
+            self.synchronize()  # A copy may still be under way.
 
     def _copy(self, target: int, source: int, size: int, direction: str) -> None:
         kind = getattr(self._runtime.cudaMemcpyKind, f"cudaMemcpy{direction}")
