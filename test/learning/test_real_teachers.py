@@ -74,6 +74,8 @@ def served(tmp_path):
 
 
 def test_a_real_server_takes_the_frames_and_the_objection(served, question):
-    teacher = open_teacher(TeacherSettings(*served, max_tokens=16, retries=0))
+    teacher = open_teacher(
+        TeacherSettings(teacher=served[0], teacher_model=served[1], max_tokens=16, retries=0)
+    )
     objection = Exchange("{}", "Forget that. Say which of these is in the picture: cat, robot.")
     assert "robot" in teacher.reply(question, [objection]).lower()
