@@ -12,6 +12,7 @@ from stageguard_ros.audit.markdown import markdown
 from stageguard_ros.cli import options
 from stageguard_ros.cli.demonstrations import labelled_sources
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.files.json_lines import write_lines
 from stageguard_ros.files.yaml_files import load_robot, load_task
 from stageguard_ros.process.settings import BuildSettings
 
@@ -45,7 +46,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from stageguard_ros.process.building import build
-    from stageguard_ros.process.records import TEST, TRAIN, as_chat, write_lines
+    from stageguard_ros.process.records import TEST, TRAIN, as_chat
     from stageguard_ros.recordings.rig import Rig
 
     settings, find_hand = options.settings_from(args, BuildSettings), _hand_finder(args)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.files.json_lines import write_lines
 from stageguard_ros.learning.teaching.settings import EndpointSettings
 from stageguard_ros.runtime.backends.base import BackendSettings
 
@@ -42,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from stageguard_ros.process import exam, marking
-    from stageguard_ros.process.records import TRAIN, parse_answer, read_records, write_lines
+    from stageguard_ros.process.records import TRAIN, parse_answer, read_records
 
     if args.per_family < 0:
         raise StageGuardError("--per-family must be 0 or more")

@@ -14,12 +14,13 @@ from tqdm import tqdm
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.labels import Truth
 from stageguard_ros.files.atomic import atomic_folder
+from stageguard_ros.files.json_lines import write_lines
 from stageguard_ros.labelling.signals import Series
 from stageguard_ros.labelling.tracks import measure_tracks
 from stageguard_ros.process.balancing import Candidate, Posed, pose, usable_answers
 from stageguard_ros.process.families import FAMILIES, Family
 from stageguard_ros.process.footage import Footage
-from stageguard_ros.process.records import LETTERS, TEST, TRAIN, Record, write_lines
+from stageguard_ros.process.records import LETTERS, TEST, TRAIN, Record
 from stageguard_ros.process.settings import BuildSettings
 from stageguard_ros.process.story import Story
 from stageguard_ros.recordings.catalogue import Entry

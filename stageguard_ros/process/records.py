@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -13,11 +12,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.fields import Fields
 from stageguard_ros.core.samples import Pixels
-from stageguard_ros.files.atomic import write_bytes
-from stageguard_ros.files.text import read_text
+from stageguard_ros.files.json_lines import read_lines
 from stageguard_ros.process.families import FAMILIES
 
 QUESTIONS_VERSION = 1
@@ -25,7 +23,7 @@ LETTERS = ascii_uppercase
 TRAIN, TEST = "train", "test"
 OPENING, CLOSING = "<ANSWER>", "</ANSWER>"
 
-_MAX_BYTES = 512 << 20
+
 _ANSWER = re.compile(rf"{OPENING}\s*([A-Z])\s*{CLOSING}")
 
 
@@ -104,21 +102,8 @@ def parse_answer(reply: str) -> str:
     return str([*_ANSWER.findall(reply)][-1]) if _ANSWER.search(reply) else ""
 
 
-def write_lines(path: Path, rows: Iterable[object]) -> None:
-    write_bytes(path, "".join(json.dumps(row) + "\n" for row in rows).encode())
-
-
 def read_records(path: Path) -> list[Record]:
-    records = []
-    with located(path):
-        for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n"), start=1):
-            try:
-                records += [_parse(json.loads(line), f"line {number}")] if line.strip() else []
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
-                raise StageGuardError(
-                    f"line {number} is damaged ({error!r}); remove it, or run `qa build` again"
-                ) from error
-    return records
+    return read_lines(path, _parse, "qa build")
 
 
 def _parse(data: Any, where: str) -> Record:

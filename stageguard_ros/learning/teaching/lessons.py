@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.core.fields import Fields
-from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.json_lines import read_lines, write_lines
 from stageguard_ros.files.labels_file import MODEL_LABELLED, RULE_DERIVED
-from stageguard_ros.files.text import read_text
 from stageguard_ros.learning.teaching.facts import ArmFacts, Facts
 from stageguard_ros.learning.teaching.questions import FIELDS, SWITCH, Answer, Question, Teacher
 
 LESSONS_VERSION = 1
 LESSONS = "explanations.jsonl"
 
-_MAX_BYTES = 256 << 20
 _NAMES = ("task", "episode", "stage", "teacher", "source")
 
 
@@ -54,21 +50,11 @@ class Lesson:
 
 def write_lessons(path: Path, lessons: Iterable[Lesson]) -> None:
     rows = [{"version": LESSONS_VERSION, **asdict(lesson)} for lesson in lessons]
-    lines = [json.dumps({**row.pop("answer"), **row}) + "\n" for row in rows]
-    write_bytes(path, "".join(lines).encode())
+    write_lines(path, ({**row.pop("answer"), **row} for row in rows))
 
 
 def read_lessons(path: Path) -> list[Lesson]:
-    path, lessons = path / LESSONS if path.is_dir() else path, []
-    with located(path):
-        for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n"), start=1):
-            try:
-                lessons += [_parse(json.loads(line), f"line {number}")] if line.strip() else []
-            except (ValueError, KeyError, TypeError) as error:
-                raise StageGuardError(
-                    f"line {number} is damaged ({error!r}); remove it, or run `distill` again"
-                ) from error
-    return lessons
+    return read_lines(path / LESSONS if path.is_dir() else path, _parse, "distill")
 
 
 def _parse(data: Any, where: str) -> Lesson:
