@@ -13,7 +13,7 @@ from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.episode import Episode, Selection
 from stageguard_ros.recordings.selection import select_for
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.sensors.preprocess import shrink
+from stageguard_ros.sensors.preprocess import prepare
 
 _MOMENTS_TRIED = 50
 
@@ -54,5 +54,5 @@ def _check(bundle: Bundle, observation: Observation) -> None:
     joints = checked_joints(spec, observation)
     for frame in observation.frames:
         with located(f"camera {frame.camera}"):
-            images.append(shrink(frame.load(), bundle.manifest.image_size))
+            images.append(prepare(frame, bundle.manifest.image_size))
     CameraCheck(spec).is_current(0.0, np.stack(images), spec.pose(joints, np.stack(images)))

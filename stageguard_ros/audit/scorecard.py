@@ -29,8 +29,8 @@ class Score:
 def score(traces: Sequence[Trace], thresholds: Thresholds, tolerance_s: float) -> Score:
     advances, regresses = Matches(), Matches()
     for trace in traces:
-        found, true = trace.transitions(thresholds), trace.truth.transitions
-        advances += match(found, trace.truth.course, Kind.ADVANCE, tolerance_s)
+        found, true = trace.transitions(thresholds), trace.truth.course
+        advances += match(found, true, Kind.ADVANCE, tolerance_s)
         regresses += match(found, true, Kind.REGRESS, REGRESS_TOLERANCE_S)
     beliefs, truths = beliefs_and_truths(traces)
     right = int(((beliefs >= 0.5) == truths).sum())
