@@ -30,15 +30,6 @@ _DISCOVERY_S = 1.5
 _SURVEY_S = 0.5
 
 
-class _NotingInputs(Inputs):
-    streams: dict[str, checks.Stream]
-
-    def _receive(self, each: Any, message: Any) -> None:
-        self.streams[each.topic].stamps_ns.append(stamp_ns(message))
-        self.streams[each.topic].arrivals_ns.append(time.time_ns())
-        super()._receive(each, message)
-
-
 def check_robot(
     student: Student,
     robot: Robot,
@@ -57,20 +48,26 @@ def check_robot(
         for sample in samples:
             aligner.add(sample)
 
+    def overhear(topic: str, message: Any) -> None:
+        streams[topic].stamps_ns.append(stamp_ns(message))
+        streams[topic].arrivals_ns.append(time.time_ns())
+
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = _node(namespace, context)
-        inputs = _NotingInputs(node, cameras, joints, settings.reliability, store, lambda _: None)
-        inputs.streams = {
+        inputs = Inputs(
+            node, cameras, joints, settings.reliability, store, lambda _: None, overhear
+        )
+        streams = {
             topic: checks.Stream(topic, n < len(cameras)) for n, topic in enumerate(inputs.counts)
         }
         _listen(node, inputs, seconds)
-        findings = [f for s in inputs.streams.values() for f in _check(node, s, settings, rate_hz)]
+        findings = [f for s in streams.values() for f in _check(node, s, settings, rate_hz)]
         node.destroy_node()
     finally:
         context.try_shutdown()
     yield from findings
-    yield from checks.check_clocks([*inputs.streams.values()])
+    yield from checks.check_clocks([*streams.values()])
     if all(each.level is Level.OK for each in findings if each.check == "topics"):
         yield _check_view(student, aligner)
 

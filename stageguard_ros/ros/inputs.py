@@ -44,11 +44,14 @@ class Inputs:
         reliability: str,
         store: Callable[[Iterable[Sample]], None],
         note: Callable[[str], None],
+        overhear: Callable[[str, Any], None] | None = None,
     ) -> None:
+        """`overhear` is given each message, with its topic."""
         self._node = node
         self._reliability = reliability
         self._store = store
         self._note = note
+        self._overhear = overhear
         self._intake = Intake()
         self._resumed_s = 0.0
         self._inputs = [
@@ -127,6 +130,8 @@ class Inputs:
             self._node.destroy_subscription(old)
 
     def _receive(self, each: _Input, message: Any) -> None:
+        if self._overhear:
+            self._overhear(each.topic, message)
         now_s = time.monotonic()
         if now_s - each.heard_s > _SILENT_S:
             self._resumed_s = now_s

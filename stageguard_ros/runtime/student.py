@@ -22,8 +22,11 @@ from stageguard_ros.sensors import preprocess
 
 
 def decision_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.ndarray]:
+    return {"frames": np.stack(view.frames), **_other_inputs(view, prompt)}
+
+
+def _other_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.ndarray]:
     return {
-        "frames": np.stack(view.frames),
         "text": prompt.text,
         "text_owner": prompt.text_owner,
         "text_position": prompt.text_position,
@@ -72,7 +75,8 @@ class BundleStudent:
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
         verdicts = []
         for prompt in self._pack(tuple(instructions), self._manifest.questions):
-            inputs: Inputs = {**decision_inputs(view, prompt), "frames": view.frames}
+            # Left unstacked, so that a back end can find the frames that it still holds.
+            inputs: Inputs = {"frames": view.frames, **_other_inputs(view, prompt)}
             answers = self.backend.run("decision", inputs)["answers"]
             for done, progress in answers[: prompt.count].tolist():
                 verdicts.append(Verdict(self._manifest.calibration.apply(done), progress))
