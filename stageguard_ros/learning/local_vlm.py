@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,19 +50,24 @@ class LocalVlm:
             self._prompt(parts, markup), [part for part in parts if not isinstance(part, str)]
         )
 
+    @torch.no_grad()
     def first_words(
         self, images: Sequence[Image.Image], opening: str, questions: Sequence[str]
     ) -> torch.Tensor:
         """The logits of each answer's first word. The images and `opening` are read once."""
         before, after = self._prompt([*images, opening + _SLOT]).split(_SLOT)
-        self._start(before, images)
-        seen, rows = self._cache, []
-        for question in questions:
-            self._cache = copy.deepcopy(seen)
-            rows.append(
-                self.read(self.tokenizer.encode(inert(question) + after, add_special_tokens=False))
-            )
-        return torch.stack(rows)
+        self._start(before, images).batch_repeat_interleave(len(questions))
+        rows = [
+            torch.tensor(self.tokenizer.encode(inert(question) + after, add_special_tokens=False))
+            for question in questions
+        ]
+        # The padding comes after each question, so no word of the question sees it.
+        ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self._device)
+        ends, which = torch.tensor([len(row) - 1 for row in rows]).unique(return_inverse=True)
+        logits: torch.Tensor = self._model(
+            input_ids=ids, **self._cache, logits_to_keep=ends.to(self._device)
+        ).logits
+        return logits[torch.arange(len(rows)), which]
 
     @torch.no_grad()
     def read(self, tokens: Sequence[int]) -> torch.Tensor:
@@ -97,10 +101,12 @@ class LocalVlm:
         return prompt
 
     @torch.no_grad()
-    def _start(self, prompt: str, images: Sequence[Image.Image]) -> None:
+    def _start(self, prompt: str, images: Sequence[Image.Image]) -> transformers.Cache:
         inputs = self._processor(text=prompt, images=images, return_tensors="pt").to(self._device)
-        self._cache = with_cache(self._model, transformers.DynamicCache(config=self._model.config))
+        cache = transformers.DynamicCache(config=self._model.config)
+        self._cache = with_cache(self._model, cache)
         self._model(**inputs, **self._cache, logits_to_keep=1)
+        return cache
 
 
 def _load_processor(name: str, config: Any, side: int) -> Any:

@@ -8,10 +8,12 @@ from dataclasses import replace
 
 import pytest
 from huggingface_hub import hf_hub_download
+from PIL import Image
 
 from stageguard_ros.audit.stills import jpeg_base64
 from stageguard_ros.core.labels import Label, Truth
 from stageguard_ros.labelling.units import cut
+from stageguard_ros.learning.local_vlm import LocalVlm
 from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.learning.teaching.distill import open_teacher
 from stageguard_ros.learning.teaching.questions import FIELDS, Exchange, Shot, questions
@@ -42,6 +44,15 @@ def test_smolvlm2_500m_fills_in_every_field(question):
     assert ("500M" in teacher.name, tuple(answer)) == (True, FIELDS)
     assert len(answer["evidence"].split()) > 6
     assert (answer["decision"], answer["next_stage"]) == ("continue", "pick")
+
+
+def test_questions_asked_together_get_the_answers_that_each_gets_alone():
+    vlm, images = LocalVlm(TrainSettings.base_model, 64), [Image.new("RGB", (64, 64), "red")]
+    asked = [" the picture is red", " it is blue", " there is a robot that holds a cup"]
+    together = vlm.first_words(images, "Yes or No:", asked)
+    for row, text in zip(together, asked, strict=True):
+        assert (row - vlm.first_words(images, "Yes or No:", [text])[0]).abs().max() < 0.01
+    assert (together[0] - together[1]).abs().max() > 0.1
 
 
 @pytest.fixture
