@@ -20,7 +20,7 @@ from stageguard_ros.core.watch import Conclusion, Ending
 
 CLEAN = 10
 COUNT = CLEAN + faults.FAULTY_DEMONSTRATIONS
-TRIALS = range(100, 105)  # Never trained on. All but the last have a test run's faults.
+FIRST_TRIAL = 100  # Trials are never trained on. Four in five have a test run's faults.
 
 _TAKES = 8
 _RETRIES = 12
@@ -29,8 +29,8 @@ _REACTIONS_S = {Ending.DONE: (0.0, 0.6), Ending.UNDONE: (0.4, 1.6)}
 
 
 def faults_of(plan: Plan, number: int) -> list[faults.Injection]:
-    if number in TRIALS:
-        return faults.tested(plan, 2 * number - TRIALS[0]) if number != TRIALS[-1] else []
+    if number >= FIRST_TRIAL:
+        return faults.tested(plan, 2 * number - FIRST_TRIAL) if number % 5 < 4 else []
     return faults.demonstrated(plan, number - CLEAN) if number >= CLEAN else []
 
 

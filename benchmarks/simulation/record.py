@@ -18,7 +18,7 @@ from rosbags.typesys import Stores, get_typestore
 from benchmarks.simulation import demonstrations
 from benchmarks.simulation.faults import Fault, Injection
 from benchmarks.simulation.history import History
-from benchmarks.simulation.plans import PLANS, Plan, plans_from
+from benchmarks.simulation.plans import PLANS, Plan, numbers_from, plans_from
 from benchmarks.simulation.rig import CAMERAS, CONTROL_HZ, JOINTS, START_NS, STEPS_PER_FRAME
 from benchmarks.simulation.scene import Scene
 from stageguard_ros.files.atomic import write_bytes
@@ -98,15 +98,15 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--tasks", type=plans_from, default="", help="As in 0,2 or 0-4.")
     parser.add_argument("--example", action="store_true", help="Record the README's example.")
-    parser.add_argument("--trials", action="store_true", help="Record five others, for scoring.")
+    parser.add_argument("--trials", type=numbers_from, help="Record others, as in 200-204.")
     args = parser.parse_args()
+    if args.trials and min(args.trials) < demonstrations.FIRST_TRIAL:
+        parser.error(f"number the trials from {demonstrations.FIRST_TRIAL} up")
     if args.example:
         record_example(args.out)
         return
     for plan in args.tasks:
-        record(
-            plan, args.out, demonstrations.TRIALS if args.trials else range(demonstrations.COUNT)
-        )
+        record(plan, args.out, args.trials or range(demonstrations.COUNT))
 
 
 if __name__ == "__main__":
