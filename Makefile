@@ -24,7 +24,8 @@ lint: .venv/dev.stamp
 
 # Through the venv's Python, so that the messages are built against the NumPy that will load them.
 build: .venv/run.stamp
-	@$(RUN) python -m colcon --log-level error build
+	@echo "Building with colcon; the first time takes a minute or two"
+	@$(RUN) python -m colcon --log-level error build >/dev/null
 
 bench: .venv/bench.stamp build
 	@$(RUN) python -m benchmarks.bench $(ARGS)
