@@ -14,9 +14,10 @@ from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.runtime.manifest import Calibration
 
 _SHARPNESS = np.geomspace(0.4, 2.0, 33)
-# The usual value comes first and wins ties, since a few episodes are thin evidence against it.
+# The first value wins ties, since a few episodes are thin evidence against it. They often hold no
+# regress at all, and a missed one lets the plan finish undone, so that threshold starts out high.
 _DONE = (0.7, 0.8, 0.6, 0.9, 0.95)
-_UNDONE = (0.2, 0.1, 0.3, 0.05)
+_UNDONE = (0.4, 0.3, 0.2, 0.1, 0.05)
 
 
 def calibrate(traces: Sequence[Trace], tolerance_s: float) -> Calibration:

@@ -44,6 +44,17 @@ def test_a_hasty_student_gets_a_threshold_that_stops_its_false_advances():
     assert score([calibrated(hasty, calibration)], calibration.thresholds, 1.0).advances.f1 == 1
 
 
+@pytest.mark.parametrize(("doubt", "is_undone"), [(0.95, True), (0.35, False)])
+def test_a_mere_doubt_is_a_regress_unless_the_held_out_episodes_show_it_false(doubt, is_undone):
+    wavering = trace(lambda _: 0.02, 0.98).rejudged(
+        lambda moments: [
+            [Verdict(doubt, 0), m.verdicts[1]] if 8 < m.time_s < 10 else m.verdicts for m in moments
+        ]
+    )
+    calibration = calibrate([wavering], 1.0)
+    assert (calibration.apply(0.35) <= calibration.thresholds.undone) == is_undone
+
+
 def test_held_out_episodes_are_spread_and_never_take_a_stages_only_completion():
     def split(truths):
         sources = tuple(Source(number, truth) for number, truth in enumerate(truths))
