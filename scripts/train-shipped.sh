@@ -12,5 +12,6 @@ for task in soup_sauce cheese_butter stove drawer two_mugs mug_pudding soup_chee
   files+=(--task "$folder/task.yaml" --labels "$folder/labels.csv")
 done
 exec "$root/.venv/bin/stageguard" train "${folders[@]}" "${files[@]}" --out "$out" \
-  --robot "$root/config/libero_panda.robot.yaml" --vision-layers 2 --language-layers 2 --views 2 \
-  --held-out 0.07 --tolerance-s 0.5 --learning-rate 1e-3 --steps 3000 "$@"
+  --robot "$root/config/libero_panda.robot.yaml" --vision-layers 2 --language-layers 2 \
+  --views 5 --max-images 200000 --held-out 0.07 --tolerance-s 0.5 --learning-rate 1e-3 \
+  --steps 3000 "$@"

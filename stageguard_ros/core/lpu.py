@@ -93,7 +93,10 @@ class LpuWindow(Generic[T]):
         openings = joints[self._spec.grippers]
         if self._cutter is None:
             self._cutter = UnitCutter(time_s, pose, openings)
+        was_moving = self._cutter.moving
         begins = self._cutter.push(time_s, pose, openings)
+        # A rest shows nothing new, so the window stays on the unit that led to it.
+        begins &= self._cutter.moving or not was_moving
         now = _Step(self._cutter.travel, pose, frames)
         if begins or not self._steps:
             # The change happened between two decisions, so the unit began at the earlier one.

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageEnhance, ImageFilter
 from safetensors.numpy import load_file, save
 from tqdm import tqdm
 
@@ -18,6 +17,7 @@ from stageguard_ros.core.inputs import thumbnails
 from stageguard_ros.core.samples import NS_PER_S, Observation, Pixels
 from stageguard_ros.files.atomic import atomic_file, write_bytes
 from stageguard_ros.labelling.signals import check_usable
+from stageguard_ros.learning.alterations import alter
 from stageguard_ros.learning.demonstrations import Demonstration
 from stageguard_ros.learning.hardware import Hardware
 from stageguard_ros.learning.settings import TrainSettings
@@ -28,10 +28,6 @@ from stageguard_ros.sensors.preprocess import prepare, shrink
 
 _RATES_HZ = (10.0, 5.0)
 _USUAL_OVERRUN = 1.2  # A recording's length over that of its labels.
-_SMALLEST_CROP = 0.75
-_JITTER = 0.3
-_BLUR_CHANCE = 0.3
-_BLUR_SHARE = 0.01  # The largest radius, over the side of the image.
 
 _log = logging.getLogger(__name__)
 
@@ -132,22 +128,12 @@ class Encoder:
     def _views(self, observation: Observation, count: int) -> Pixels:
         """[view, camera, row, column, colour]. The first view is what the monitor would see."""
         observation.check()
-        plain = [prepare(frame, self._settings.image_size) for frame in observation.frames]
+        side = self._settings.image_size
+        # Decoded apart from the rest, since the monitor decodes a large frame straight to small.
+        plain = [prepare(frame, side) for frame in observation.frames]
         images = [frame.load() for frame in observation.frames] if count > 1 else []
-        altered = [[self._alter(image) for image in images] for _ in range(count - 1)]
+        altered = [[alter(image, side, self._rng) for image in images] for _ in range(count - 1)]
         return np.array([plain, *altered])
-
-    def _alter(self, image: Pixels) -> Pixels:
-        width, height = self._rng.uniform(_SMALLEST_CROP, 1, 2)
-        left, top = self._rng.uniform(0, [1 - width, 1 - height])
-        crop = (left, top, left + width, top + height)
-        small = Image.fromarray(shrink(image, self._settings.image_size, crop))
-        for quality in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
-            small = quality(small).enhance(1 + self._rng.uniform(-_JITTER, _JITTER))
-        if self._rng.random() < _BLUR_CHANCE:
-            radius = self._rng.uniform(0, _BLUR_SHARE * small.width)
-            small = small.filter(ImageFilter.GaussianBlur(radius))
-        return np.asarray(small)
 
     def _patches(self, views: Pixels) -> np.ndarray:
         images = torch.from_numpy(views).flatten(0, 1).to(self._hardware.device)

@@ -58,7 +58,7 @@ def fit(
         mininterval=1,
         disable=not hardware.is_first,
     )
-    losses, average = Losses(wrapped, writer, hardware.device), 0.0
+    losses, average = Losses(wrapped, writer, hardware), 0.0
     for step in steps:
         # Each step has its own seed, so that a resumed training is the uninterrupted one.
         rng = np.random.default_rng([settings.seed, step, accelerator.process_index])

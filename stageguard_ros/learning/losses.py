@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, l1_loss
 
 from stageguard_ros.learning.examples import NO_WORD, Batch
+from stageguard_ros.learning.hardware import Hardware
 from stageguard_ros.learning.quizzes import QuizBatch
 from stageguard_ros.runtime.prompts import PromptWriter
 
@@ -17,10 +18,10 @@ _QUIZ_WEIGHT = 0.3
 
 
 class Losses:
-    def __init__(self, model: torch.nn.Module, writer: PromptWriter, device: torch.device) -> None:
+    def __init__(self, model: torch.nn.Module, writer: PromptWriter, hardware: Hardware) -> None:
         self._model = model
         self._writer = writer
-        self._device = device
+        self._hardware = hardware
 
     def of_decisions(self, batch: Batch) -> Tensor:
         put = self._put
@@ -44,12 +45,12 @@ class Losses:
         prompt = self._writer.write(texts)
         rest = batch.joints, prompt.text, prompt.text_owner, prompt.text_position, batch.asks
         logits, word_logits = self._model(
-            self._put(batch.patches).float(), *map(self._put, rest), words
+            self._put(batch.patches).to(self._hardware.dtype), *map(self._put, rest), words
         )
         return logits, word_logits
 
     def _put(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self._device)
+        return torch.from_numpy(array).to(self._hardware.device)
 
 
 def verdict_loss(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,6 +42,8 @@ class FramePooler(nn.Module):
         self.register_buffer("mean", mean)
         self.register_buffer("spread", spread)
         self.detect = nn.Linear(len(mean), _POOL_WIDTH)
+        self.gather = nn.Conv2d(_POOL_WIDTH, _POOL_WIDTH, 3, padding=1, groups=_POOL_WIDTH)
+        self.combine = nn.Linear(_POOL_WIDTH, _POOL_WIDTH)
         self.dropout = nn.Dropout(0.1)
         self.project = nn.Linear(_POOL_WIDTH, width)
 
@@ -50,7 +53,15 @@ class FramePooler(nn.Module):
         weight = self.detect.weight / self.spread
         bias = self.detect.bias - weight @ self.mean
         found = nn.functional.gelu(nn.functional.linear(patches, weight, bias))
+        found = found + nn.functional.gelu(self.combine(self._neighbours(found)))
         return torch.stack([found.mean(dim=-2), found.max(dim=-2).values], dim=-2)
+
+    def _neighbours(self, found: Tensor) -> Tensor:
+        """What lies around each patch, since "held" and "on" are about two things side by side."""
+        side = math.isqrt(int(found.shape[-2]))
+        grid = found.reshape(-1, side, side, _POOL_WIDTH).permute(0, 3, 1, 2)
+        near: Tensor = self.gather(grid).permute(0, 2, 3, 1).reshape(found.shape)
+        return near
 
     def forward(self, patches: Tensor) -> Tensor:
         tokens: Tensor = self.project(self.dropout(self.pool(patches)))

@@ -17,6 +17,7 @@ from stageguard_ros.learning.model import FramePooler
 from stageguard_ros.learning.settings import TrainSettings
 
 _FRAMES_A_WINDOW = 3  # A batch here has this many frames for each window of a later one.
+_STEPS_A_STEP = 2
 _WIDTH = 384
 _PEAK_RATE = 2e-3
 
@@ -35,11 +36,10 @@ def prime(
         nn.Linear(_WIDTH, 2 * len(examples.instructions)),
         nn.Unflatten(1, (-1, 2)),
     ).to(hardware.device)
-    optimiser = torch.optim.AdamW(
-        [*pooler.detect.parameters(), *head.parameters()], weight_decay=0.05
-    )
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, settings.steps + 1)
-    for _ in trange(settings.steps, desc="Priming", mininterval=1, disable=not hardware.is_first):
+    optimiser = torch.optim.AdamW([*pooler.parameters(), *head.parameters()], weight_decay=0.05)
+    steps = _STEPS_A_STEP * settings.steps
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, steps + 1)
+    for _ in trange(steps, desc="Priming", mininterval=1, disable=not hardware.is_first):
         arrays = examples.frames(size, rng)
         patches, *targets = (torch.from_numpy(each).to(hardware.device) for each in arrays)
         with hardware.autocast():

@@ -12,6 +12,7 @@ from stageguard_ros.core.samples import Floats
 from stageguard_ros.learning.demonstrations import Demonstration
 
 _GRACE_S = 1.5  # A released stage must go on holding while the monitor confirms the release.
+_LEAD_S = 0.06  # So that the student is sure by the time of the label, and not a frame later.
 _FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone.
 
 
@@ -37,7 +38,8 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
         changes = [c.time_s for c in truth.transitions if c.stage == stage.name]
         to_transition_s[:, column] = np.abs(times[:, None] - changes).min(axis=1, initial=np.inf)
         for row, time_s in enumerate(times):
-            done[row, column] = progress[row, column] = truth.is_done(stage.name, time_s)
+            progress[row, column] = truth.is_done(stage.name, time_s)
+            done[row, column] = progress[row, column] or truth.is_done(stage.name, time_s + _LEAD_S)
             attempt = truth.attempt(stage.name, time_s)
             if attempt and attempt.outcome is Outcome.FAILED:
                 progress[row, column] = np.nan

@@ -39,6 +39,13 @@ def test_a_long_pause_forgets_nothing():
     np.testing.assert_array_equal(views[30].joints, views[-1].joints)
 
 
+def test_coming_to_rest_does_not_change_the_window():
+    views = play([0.2 * step for step in range(20)] + [3.8] * 10)[1]
+    assert (views[19].moving, views[-1].moving) == (True, False)
+    assert views[19].frames[:-1] == views[-1].frames[:-1]
+    np.testing.assert_array_equal(views[19].joints, views[-1].joints)
+
+
 def test_joint_features_do_not_depend_on_speed_or_absolute_angle():
     slow, fast = play(list(np.linspace(0, 4, 41)))[1], play(list(np.linspace(10, 14, 11)))[1]
     assert slow[-1].joints == pytest.approx(fast[-1].joints, abs=1e-4)

@@ -9,6 +9,7 @@ from stageguard_ros.core.task import Stage, Task
 from stageguard_ros.learning.captions import Caption, Captions
 from stageguard_ros.learning.demonstrations import Demonstration, measure_inputs
 from stageguard_ros.learning.examples import NO_WORD, Examples
+from stageguard_ros.learning.targets import frame_targets
 from support.scripted import PLAN
 
 TIMES = np.arange(200) / 10
@@ -98,3 +99,9 @@ def test_a_caption_comes_with_its_own_moment_and_stage(demonstration, spec):
         for row, words in enumerate(batch.words)
     }
     assert seen == {("pick", 10, True, 1, 2, 0, 70, 80), ("place", 12, False, 2, 0, NO_WORD, 80, 0)}
+
+
+def test_a_stage_is_taught_as_done_just_before_its_label_and_no_earlier(demonstration, spec):
+    early = replace(demonstration, times_s=TIMES + 0.05)
+    done = frame_targets(early, early.poses(spec)).done[:, 0]
+    assert early.times_s[done.argmax()] == pytest.approx(9.95)
