@@ -8,7 +8,12 @@ import pytest
 
 pytest.importorskip("stageguard_ros.msg", reason="the messages are not built; use `make test`")
 
+import rclpy
+from rclpy.parameter import Parameter
+
+from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.yaml_files import load_task
+from stageguard_ros.ros.executor.node import SkillExecutor
 from support import example
 from support.robot import RecordedRobot
 
@@ -76,14 +81,21 @@ def test_the_skill_stops_while_the_camera_is_covered_and_on_ctrl_c(peer):
     assert (executor.returncode, robot.running) == (130, [])
 
 
-@pytest.mark.parametrize(
-    ("parameters", "message"),
-    [
-        ({"skill_action": "'skills/{stage}'"}, "nothing serves skills/"),
-        ({}, "waiting for the monitor"),
-    ],
-)
-def test_a_missing_peer_is_named_and_no_skill_runs(peer, parameters, message):
-    robot, executor = RecordedRobot(peer), start_executor(peer, patience_s=3, **parameters)
+def test_a_missing_skill_server_is_named_and_no_skill_runs(peer):
+    robot = RecordedRobot(peer)
+    executor = start_executor(peer, patience_s=0.1, skill_action="'skills/{stage}'")
     peer.until(lambda: executor.poll() is not None)
-    assert (executor.returncode, robot.skills, message in peer.log) == (1, [], True)
+    assert (executor.returncode, robot.skills) == (1, [])
+    assert "nothing serves skills/turn_on_stove" in peer.log
+
+
+def test_a_missing_monitor_is_named_and_no_skill_runs(peer):
+    """In this process, so that its patience starts once DDS has found the skill server."""
+    robot, patience = RecordedRobot(peer), Parameter("patience_s", value=1.0)
+    node = rclpy.create_node("executor", namespace=peer.namespace, parameter_overrides=[patience])
+    executor = SkillExecutor(node, is_interrupted=lambda: peer.wait(0.01))
+    peer.until(executor._skills["run_skill"].server_is_ready)
+    with pytest.raises(StageGuardError, match="gave up after 1 s: waiting for the monitor"):
+        executor.run()
+    node.destroy_node()
+    assert robot.skills == []

@@ -45,8 +45,9 @@ class SkillExecutor:
             stage.name: settings.skill_action.replace("{stage}", stage.name)
             for stage in self._task.leaves
         }
+        names = dict.fromkeys(self._actions.values())
         try:
-            self._skills = {n: ActionClient(node, RunSkill, n) for n in set(self._actions.values())}
+            self._skills = {name: ActionClient(node, RunSkill, name) for name in names}
             self._watches = ActionClient(node, WatchStage, f"{settings.monitor}/watch_stage")
             self._plans = node.create_client(SetPlan, f"{settings.monitor}/set_plan")
         except Exception as error:  # rclpy has several, with no common base.
