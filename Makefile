@@ -4,6 +4,9 @@ INPUTS := pyproject.toml $(wildcard requirements/*.txt) scripts/setup.sh
 
 SEEDS ?= 900-904
 
+# The development packages are installed uncompiled, so Python must keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint build bench simulator closed-loop clean
 
 demo: build
@@ -11,10 +14,12 @@ demo: build
 	@echo "The same recording, audited without ROS:"
 	@.venv/bin/stageguard audit examples/stove_drop --labels examples/stove_drop.labels.csv --out out/demo
 
-# Two at a time, because many tests mostly wait for a recording to play.
+# Two at a time, because many tests mostly wait for a recording to play. xdist's own order would
+# leave the files of a few long tests for last.
 test: .venv/dev.stamp
 	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint build
-	OMP_NUM_THREADS=1 $(RUN) python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(RUN) python -m pytest --numprocesses 2 --dist loadfile \
+		--no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

@@ -22,7 +22,10 @@ install() {
 install 'pip>=23.2'
 runtime=${STAGEGUARD_EXTRA:-cpu}
 case "${1:-}" in
-  dev) requirements=(--editable ".[$runtime,train,ray]" --requirement requirements/dev.txt) ;;
+  dev)
+    # Compiling takes minutes, and most of these modules are never imported.
+    requirements=(--no-compile --editable ".[$runtime,train,ray]" --requirement requirements/dev.txt)
+    ;;
   bench)
     requirements=(--editable ".[$runtime,train]" psutil)
     # A Jetson has a PyTorch of its own, which a pinned one would replace.

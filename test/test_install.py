@@ -37,7 +37,8 @@ def home(tmp_path_factory):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "./source", cwd=home)
     shutil.rmtree(home / "source")
     run(oldest_python(), "-m", "venv", "venv", cwd=home)
-    run("venv/bin/pip", "install", f"{next(home.glob('*.whl'))}[cpu]", "numpy<2", cwd=home)
+    wheel = next(home.glob("*.whl"))
+    run("venv/bin/pip", "install", "--no-compile", f"{wheel}[cpu]", "numpy<2", cwd=home)
     return home
 
 

@@ -102,6 +102,7 @@ def test_ray_gives_the_local_results_even_when_a_node_is_killed(folder, undistur
             "RAY_TMPDIR": short,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Makes Ray keep to 127.0.0.1.
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_worker_niceness": "0",  # At Ray's own priority, any other test starves them.
         }
         command = [*isolated(), sys.executable, "-m", "support.ray_scenario", folder, tmp_path]
         done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, timeout=400)

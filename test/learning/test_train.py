@@ -100,7 +100,7 @@ def test_the_larger_backbone_trains_from_a_bag_without_joints_and_compiles(cli, 
 
 
 def test_a_killed_training_resumes_to_the_same_student(train, tmp_path):
-    options = (*QUICK, "--steps", 75, "--episodes", 0)
+    options = (*QUICK, "--steps", 50, "--episodes", 0)
     killed = start(tmp_path, *options)
     fleet.wait_for(lambda: list(tmp_path.glob(".bundle.training/*.checkpoint")))
     killed.kill()

@@ -28,11 +28,11 @@ def start_audit(folder, out, *options):
     return subprocess.Popen(command, cwd=example.ROOT, preexec_fn=hear_ctrl_c)
 
 
-def wait_for(condition):
+def wait_for(condition, every_s=0.02):
     deadline = time.monotonic() + 180  # Only so that a broken test ends.
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(every_s)
     return found
 
 

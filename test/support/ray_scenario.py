@@ -32,7 +32,7 @@ def main(bags, out):
         workers = set()
 
         def watch(condition):
-            fleet.wait_for(lambda: workers.update(auditing()) or condition())
+            fleet.wait_for(lambda: workers.update(auditing()) or condition(), every_s=0.2)
 
         watch(lambda: fleet.results(out) and len(auditing()) == 2)
         cluster.remove_node(nodes[0], allow_graceful=False)
