@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from stageguard_ros.cli import options
 from stageguard_ros.cli.demonstrations import labelled_sources
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.learning.peers.settings import IMAGELESS, TITLES, PeerSettings
@@ -35,6 +36,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--labels", action="append", required=True, help=f"{options.LABELS_HELP} One a task.")
     options.add_robot(parser)
     add("--tolerance-s", type=float, default=1.0, help="For matching advances. Default: 1")
+    add("--rate-hz", type=float, default=MonitorSettings.rate_hz, help="As the node's. Default: 5")
     add("--probes", nargs="*", metavar="NAME", help="Default: all. With no name, none.")
     add("--out", type=Path, default=Path("stageguard-eval"), help="Default: stageguard-eval")
     options.add_json(parser)
@@ -55,13 +57,14 @@ def run(args: Namespace) -> int:
 
     if not 0 <= args.tolerance_s < float("inf"):
         raise StageGuardError("--tolerance-s must be a number of 0 or more")
+    rate_hz = MonitorSettings(rate_hz=args.rate_hz).rate_hz
     probes, peers = _probes(args.probes), options.settings_from(args, PeerSettings)
     bundle = Bundle.find(args.model)
     test, training = _data(args, bundle)
     baselines = _baselines(args.baselines, training)
     args.out.mkdir(parents=True, exist_ok=True)
     comparison = Comparison(
-        bundle.manifest, test, training, baselines, probes, peers, args.tolerance_s
+        bundle.manifest, test, training, baselines, probes, peers, args.tolerance_s, rate_hz
     )
     backend = options.settings_from(args, BackendSettings)
     with closing(StudentContender(Bundle.open(args.model), backend)) as student:
@@ -69,9 +72,10 @@ def run(args: Namespace) -> int:
             _log.warning("Warning: %s", warning)
         assessments = comparison.run(student)
     models = {name: each.to_dict() for name, each in assessments.items()}
-    result = {"version": EVALUATION_VERSION, "tolerance_s": args.tolerance_s, "models": models}
+    settings = {"tolerance_s": args.tolerance_s, "rate_hz": rate_hz}
+    result = {"version": EVALUATION_VERSION, **settings, "models": models}
     write_json(args.out / "eval.json", result)
-    plot_all(assessments, args.out)
+    plot_all(assessments, rate_hz, args.out)
     print(json.dumps(result) if args.json else f"{describe(models)}\n\nPlots: {args.out}")
     return 0
 

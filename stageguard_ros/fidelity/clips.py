@@ -20,8 +20,6 @@ from stageguard_ros.sensors.preprocess import prepare
 
 Times = NDArray[np.float64]
 
-STEP_S = 1 / MonitorSettings.rate_hz
-
 
 @dataclass(frozen=True)
 class Clip:
@@ -33,12 +31,14 @@ class Clip:
     times_s: Times
     images: Pixels
     joints: Floats
+    step_s: float = 1 / MonitorSettings.rate_hz  # From one decision to the next.
 
     @classmethod
     def read(cls, rig: Rig, entry: Entry, truth: Truth, side: int, rate_hz: float) -> Clip:
+        """It keeps two moments for each decision, so that half speed has frames to show."""
         times, images, joints, problems = [], [], [], []
         with located(f"episode {entry.id}"):
-            for observation in rig.observe(entry.episode, rate_hz):
+            for observation in rig.observe(entry.episode, 2 * rate_hz):
                 try:
                     observation.check()
                     images.append([prepare(frame, side) for frame in observation.frames])
@@ -49,12 +49,16 @@ class Clip:
                 joints.append(list(observation.joints.values()))
             check_usable(len(times), problems)
         arrays = np.array(times), np.array(images), np.array(joints, np.float32)
-        return cls(entry.id, truth, rig, *arrays)
+        return cls(entry.id, truth, rig, *arrays, 1 / rate_hz)
 
     def path(self, speed: float = 1.0, end_s: float | None = None) -> Times:
         """The clip's time at each decision, when it is played at `speed`."""
         end_s = self.times_s[-1] if end_s is None else end_s
-        return np.arange(self.times_s[0], end_s + 1e-6, speed * STEP_S)
+        return np.arange(self.times_s[0], end_s + 1e-6, speed * self.step_s)
+
+    def held(self, path: Times, duration_s: float) -> Times:
+        """`path`, and then its last moment for `duration_s`."""
+        return np.pad(path, (0, round(duration_s / self.step_s)), "edge")
 
     def images_at(self, path: Times) -> Pixels:
         return self.images[self._nearest(path)]
@@ -67,7 +71,8 @@ class Clip:
 
     def observations(self, images: Iterable[Pixels], joints: Floats) -> list[Observation]:
         """One for each decision, on a clock that starts with the clip and runs steadily."""
-        stamps = [round((self.times_s[0] + n * STEP_S) * NS_PER_S) for n in range(len(joints))]
+        clock_s = self.times_s[0] + self.step_s * np.arange(len(joints))
+        stamps = [round(time_s * NS_PER_S) for time_s in clock_s]
         return [
             Observation(
                 stamp_ns,

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.fidelity.assessment import COVERAGES, Assessment
-from stageguard_ros.fidelity.clips import STEP_S
 from stageguard_ros.fidelity.probes import PROBES
 from stageguard_ros.files.atomic import atomic_file
 
@@ -21,14 +20,15 @@ _COLUMNS = 3
 _BINS = 10
 
 
-def plot_all(assessments: Mapping[str, Assessment], out: Path) -> None:
+def plot_all(assessments: Mapping[str, Assessment], rate_hz: float, out: Path) -> None:
     first = next(iter(assessments.values()))
     figure, panels = _grid(min(len(first.curves), _EPISODES_SHOWN))
     for (episode, (_, true)), panel in zip(
         islice(first.curves.items(), len(panels)), panels, strict=True
     ):
-        _curves(panel, episode, {n: each.curves[episode][0] for n, each in assessments.items()})
-        panel.plot(STEP_S * np.arange(len(true)), true, "k--", linewidth=1, label="Truth")
+        curves = {name: each.curves[episode][0] for name, each in assessments.items()}
+        _curves(panel, episode, curves, rate_hz)
+        panel.plot(np.arange(len(true)) / rate_hz, true, "k--", linewidth=1, label="Truth")
     _save(figure, out / "progress.png")
 
     probes = [
@@ -39,11 +39,8 @@ def plot_all(assessments: Mapping[str, Assessment], out: Path) -> None:
         figure, panels = _grid(len(probes))
         for probe, panel in zip(probes, panels, strict=True):
             none = np.zeros(0, np.float32)
-            _curves(
-                panel,
-                probe.title,
-                {n: a.examples.get(probe.key, none) for n, a in assessments.items()},
-            )
+            curves = {n: each.examples.get(probe.key, none) for n, each in assessments.items()}
+            _curves(panel, probe.title, curves, rate_hz)
         _save(figure, out / "probes.png")
 
     figure, (reliability, coverage) = _grid(2)
@@ -65,10 +62,10 @@ def _grid(count: int) -> tuple[Figure, list[Any]]:
     return figure, [figure.add_subplot(rows, columns, n + 1) for n in range(count)]
 
 
-def _curves(panel: Any, title: str, curves: Mapping[str, Floats]) -> None:
+def _curves(panel: Any, title: str, curves: Mapping[str, Floats], rate_hz: float) -> None:
     for number, (name, progress) in enumerate(curves.items()):
         style = {"linewidth": 1, "zorder": 2} if number else {"linewidth": 2.5, "zorder": 3}
-        panel.plot(STEP_S * np.arange(len(progress)), progress, label=name, **style)
+        panel.plot(np.arange(len(progress)) / rate_hz, progress, label=name, **style)
     panel.set_title(title, fontsize=10, parse_math=False)  # An episode's name is the user's text.
     panel.set(xlabel="Seconds", ylabel="Task progress", ylim=(-0.03, 1.03))
 

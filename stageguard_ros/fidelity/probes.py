@@ -15,7 +15,7 @@ from stageguard_ros.core.labels import Label, Outcome
 from stageguard_ros.core.samples import Observation, Pixels
 from stageguard_ros.core.task import Task
 from stageguard_ros.fidelity import distortions
-from stageguard_ros.fidelity.clips import STEP_S, Clip, Times
+from stageguard_ros.fidelity.clips import Clip
 from stageguard_ros.fidelity.contenders import Contender, Run
 
 _FREEZE_S = 10.0
@@ -66,14 +66,10 @@ def _middle_s(label: Label) -> float:
     return (label.start_s + label.end_s) / 2
 
 
-def _held(path: Times, duration_s: float) -> Times:
-    return np.pad(path, (0, round(duration_s / STEP_S)), "edge")
-
-
 def freeze(trial: Trial) -> Finding:
     completions = trial.completions()
     path = trial.clip.path(end_s=_middle_s(completions[trial.number % len(completions)]))
-    run = trial.run(trial.clip.play(_held(path, _FREEZE_S)))
+    run = trial.run(trial.clip.play(trial.clip.held(path, _FREEZE_S)))
     frozen = slice(len(path) - 1, None)
     drift = float(np.ptp(run.progress[frozen]))
     return Finding(drift < _MOST_DRIFT and all(m.view for m in run.moments[frozen]), drift, run)
@@ -81,7 +77,7 @@ def freeze(trial: Trial) -> Finding:
 
 def at_speed(speed: float, trial: Trial) -> Finding:
     """The events are dated by the frame on show, and compared with those at the usual speed."""
-    path = _held(trial.clip.path(speed), _AFTERMATH_S)
+    path = trial.clip.held(trial.clip.path(speed), _AFTERMATH_S)
     run = trial.run(trial.clip.play(path))
     clock_s = [moment.time_s for moment in run.moments]
     events = [replace(e, time_s=float(np.interp(e.time_s, clock_s, path))) for e in run.events]
@@ -93,7 +89,8 @@ def at_speed(speed: float, trial: Trial) -> Finding:
 def rewind(trial: Trial) -> Finding:
     """It turns before the end, since a finished plan is no longer watched."""
     path = trial.clip.path(end_s=_middle_s(trial.completions()[-1]))
-    run = trial.run(trial.clip.play(np.concatenate([path, _held(path[::-1], _AFTERMATH_S)])))
+    back = trial.clip.held(path[::-1], _AFTERMATH_S)
+    run = trial.run(trial.clip.play(np.concatenate([path, back])))
     left = float(run.progress[-1] / max(run.progress[len(path) - 1], 1e-6))
     return Finding(run.progress[len(path) - 1] > 0 and left <= _MOST_LEFT, left, run)
 

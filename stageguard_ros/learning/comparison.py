@@ -20,8 +20,6 @@ from stageguard_ros.runtime.manifest import Manifest
 
 STUDENT = "Student"
 
-_RATE_HZ = 10.0  # Twice the rate of decisions, so that half speed has frames to show.
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -34,6 +32,7 @@ class Comparison:
     probes: Sequence[Probe]
     peers: PeerSettings
     tolerance_s: float
+    rate_hz: float
 
     def run(self, student: StudentContender) -> dict[str, Assessment]:
         names = [STUDENT, *(TITLES[name] for name in self.baselines)]
@@ -49,7 +48,7 @@ class Comparison:
         return assessments
 
     def _read(self, source: Source, side: int) -> Clip:
-        return Clip.read(self.test.rig, source.entry, source.truth, side, _RATE_HZ)
+        return Clip.read(self.test.rig, source.entry, source.truth, side, self.rate_hz)
 
     def _fit(
         self, roster: Roster, names: Sequence[str], task: Task, side: int

@@ -33,6 +33,11 @@ def test_the_shipped_student_passes_the_probes_that_the_clock_fails(cli, tmp_pat
         assert Image.open(tmp_path / "stageguard-eval" / f"{name}.png").getextrema()[0][0] < 100
 
 
+def test_the_rate_of_decisions_can_be_chosen(cli):
+    result = cli(*EXAMPLE, "--rate-hz", 1, "--json", "--probes").json
+    assert (result["rate_hz"], result["models"]["Student"]["abstained"][1]) == (1, 22)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -40,9 +45,10 @@ def test_the_shipped_student_passes_the_probes_that_the_clock_fails(cli, tmp_pat
         (("--baselines", "time"), "give --train or --train-episodes"),
         (("--train", example.BAG), "tested on episodes that they learned"),
         (("--tolerance-s", -1), "0 or more"),
+        (("--rate-hz", 0), "rate_hz is 0.0; use a value from 0.5"),
         (("--peer-side", 100), "multiple of 64"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_bad_input_is_explained_before_anything_is_written(cli, tmp_path, options, message):
     result = cli(*EXAMPLE, *options)
@@ -55,7 +61,7 @@ def test_the_baselines_that_see_images_learn_a_task_and_are_causal(tmp_path):
     labels = [Label("halfway", 0, 1.5), Label("across", 1.5, 3.2)]
     truth = Truth(load_task(tmp_path / "task.yaml"), labels)
     entry = find_episodes([tmp_path / "data"]).entries[0]
-    clip = Clip.read(rig := Rig.of(entry, Robot()), entry, truth, 64, 10)
+    clip = Clip.read(rig := Rig.of(entry, Robot()), entry, truth, 64, 5)
     spec = InputSpec(rig.cameras, tuple(JointSpec(name, -9, 9, 1) for name in rig.joints))
     roster = Roster(PeerSettings(peer_side=64, peer_stride=8), spec)
     # A frozen VLM cannot be expected to get this task right, only to respond to it.

@@ -73,7 +73,9 @@ def failures(result):
     return {key for key, each in result["probes"].items() if each["failed_in"]}
 
 
-@pytest.mark.parametrize("episode", [CLEAN, MISSED], ids=["clean", "missed"])
+@pytest.mark.parametrize(
+    "episode", [CLEAN, MISSED, replace(MISSED, step_s=0.1)], ids=["clean", "missed", "at 10 Hz"]
+)
 def test_a_faithful_monitor_passes_every_probe(episode):
     result = assess(Watcher(), episode)
     assert failures(result) == set()

@@ -11,7 +11,7 @@ from stageguard_ros.core.events import Kind
 from stageguard_ros.core.samples import Floats, Observation
 from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.core.task import Task
-from stageguard_ros.fidelity.clips import STEP_S, Clip
+from stageguard_ros.fidelity.clips import Clip
 from stageguard_ros.fidelity.contenders import as_moments, pixels
 from stageguard_ros.learning.peers.encoder import FrozenEncoder
 from stageguard_ros.learning.peers.scores import ScoreScale
@@ -27,7 +27,7 @@ class GoalImage:
         goals = []
         for stage in clips[0].truth.task.leaves:
             views = [
-                clip.images_at(np.array([change.time_s + STEP_S]))[0]
+                clip.images_at(np.array([change.time_s + clip.step_s]))[0]
                 for clip in clips
                 for change in clip.truth.transitions
                 if (change.kind, change.stage) == (Kind.ADVANCE, stage.name)
