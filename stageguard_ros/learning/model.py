@@ -87,7 +87,7 @@ class Change(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         earlier, present = frames.detach().split([frames.shape[1] - 1, 1], dim=1)
         share = (earlier - present).abs().mean(dim=(-2, -1)) / present.abs().mean(dim=(-2, -1))
-        token: Tensor = self.embed((share / _SOME_CHANGE).clamp(0.1, 10).log().flatten(1))
+        token: Tensor = self.embed((share / _SOME_CHANGE).clamp(0.1, 10.0).log().flatten(1))
         return token
 
 
