@@ -32,7 +32,6 @@ _PAUSE_CHANCE = 0.02
 _REWINDS = 0.125
 _FOREIGN_JOINTS = 0.15
 _JOINT_NOISE = 0.15
-_ONE_VIEW = 0.5
 _NEAR_S = 1.5  # Examples this close to a transition are drawn more often.
 _NEAR_WEIGHT = 3.0
 _FAILING_WEIGHT = 5.0  # Failures are few, and they are what a false done is made of.
@@ -80,10 +79,7 @@ class Examples:
         spec: InputSpec,
         captions: Captions,
         seed: int,
-        compares: bool = False,
     ) -> None:
-        """A student that `compares` frames must also see windows that are altered as a whole."""
-        self._compares = compares
         self._demonstrations = demonstrations
         self._spec = spec
         self._vocabulary = np.array(captions.vocabulary, np.int64)
@@ -207,8 +203,6 @@ class Examples:
         weight = np.pad(weight, (0, len(extra)), constant_values=_UNASKED_WEIGHT)
         numbers = joints, done, weight, np.nan_to_num(progress), weight * np.isfinite(progress)
         views = rng.integers(demonstration.patches.shape[1], size=len(example.frames))
-        if self._compares and rng.random() < _ONE_VIEW:
-            views[:] = views[0]
         patches = demonstration.patches[list(example.frames), views]
         return [own[i] for i in asks] + extra, (patches, *(n.astype(np.float32) for n in numbers))
 

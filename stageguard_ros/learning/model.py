@@ -24,8 +24,6 @@ _POOL_WIDTH = 256
 _JOINT_WIDTH = 128
 _ANSWER_POSITION = 2 * MAX_TEXT_TOKENS
 _HEAD_SCALE = 0.25  # The pretrained head expects the last layer, so it starts out unsure.
-_SOME_CHANGE = 0.05  # Of a frame's tokens. Rest lies below it, and most motion above.
-_CHANGE_SCALE = 0.2  # Starts it at the size of the answer token.
 _MASKED = -1e4  # Finite in fp16, and still zero after a softmax.
 
 
@@ -65,30 +63,9 @@ class FramePooler(nn.Module):
         near: Tensor = self.gather(grid).permute(0, 2, 3, 1).reshape(found.shape)
         return near
 
-    def forward(self, patches: Tensor, one_mask: bool = False) -> Tensor:
-        """With `one_mask`, a window's slots lose the same features, so that they still compare."""
-        pooled = self.pool(patches)
-        if one_mask:
-            pooled = pooled * self.dropout(torch.ones_like(pooled[:, :1]))
-        tokens: Tensor = self.project(pooled if one_mask else self.dropout(pooled))
+    def forward(self, patches: Tensor) -> Tensor:
+        tokens: Tensor = self.project(self.dropout(self.pool(patches)))
         return tokens
-
-
-class Change(nn.Module):
-    """How far each earlier frame's tokens lie from the present one's, which shows motion.
-
-    Attention does not learn this by itself: the frames differ by a few percent.
-    """
-
-    def __init__(self, spec: InputSpec, width: int) -> None:
-        super().__init__()
-        self.embed = nn.Linear((spec.frame_slots - 1) * len(spec.cameras), width, bias=False)
-
-    def forward(self, frames: Tensor) -> Tensor:
-        earlier, present = frames.detach().split([frames.shape[1] - 1, 1], dim=1)
-        share = (earlier - present).abs().mean(dim=(-2, -1)) / present.abs().mean(dim=(-2, -1))
-        token: Tensor = self.embed((share / _SOME_CHANGE).clamp(0.1, 10.0).log().flatten(1))
-        return token
 
 
 class Decider(nn.Module):
@@ -100,12 +77,7 @@ class Decider(nn.Module):
     """
 
     def __init__(
-        self,
-        backbone: Backbone,
-        spec: InputSpec,
-        vocabulary: Sequence[int],
-        lora_rank: int,
-        compares: bool = False,
+        self, backbone: Backbone, spec: InputSpec, vocabulary: Sequence[int], lora_rank: int
     ) -> None:
         super().__init__()
         width = backbone.width
@@ -126,7 +98,6 @@ class Decider(nn.Module):
             if spec.joints
             else None
         )
-        self.change = Change(spec, width) if compares else None
         self.heads = nn.Linear(width, 2)
         nn.init.zeros_(self.heads.weight)
         if vocabulary:
@@ -152,10 +123,7 @@ class Decider(nn.Module):
         seen = (frames + self.slots).flatten(1, 3)
         if self.joint_token is not None:
             seen = torch.cat([seen, self.joint_token(joints)[:, None]], dim=1)
-        answers = self.answer.expand(batch, questions, -1)
-        if self.change is not None:
-            answers = answers + _CHANGE_SCALE * self.change(frames)[:, None]
-        windows = torch.cat([seen, answers], dim=1)
+        windows = torch.cat([seen, self.answer.expand(batch, questions, -1)], dim=1)
         parts = [text, windows.flatten(0, 1)]
         places = [
             (torch.full_like(text_owner, -1), text_owner, text_position + _ANSWER_POSITION),
@@ -235,8 +203,7 @@ class StudentModel(nn.Module):
         self.decider = decider
 
     def forward(self, patches: Tensor, *rest: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        frames = self.pooler(patches, one_mask=self.decider.change is not None)
-        logits, word_logits = self.decider(frames, *rest)
+        logits, word_logits = self.decider(self.pooler(patches), *rest)
         return logits, word_logits
 
 
@@ -246,12 +213,11 @@ def build_student(
     spec: InputSpec,
     vocabulary: Sequence[int],
     settings: TrainSettings,
-    compares: bool,
 ) -> StudentModel:
     torch.manual_seed(settings.seed)
     some = np.concatenate([d.patches[:: max(1, len(d.patches) // 8), 0] for d in demonstrations])
     features = torch.from_numpy(some).float().flatten(0, -2)
     return StudentModel(
         FramePooler(features.mean(dim=0), features.std(dim=0) + 1e-3, backbone.width),
-        Decider(backbone, spec, vocabulary, settings.lora_rank, compares),
+        Decider(backbone, spec, vocabulary, settings.lora_rank),
     )

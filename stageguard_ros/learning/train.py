@@ -74,12 +74,10 @@ def train(
         if settings.explanations != "none" and not captions.items:
             _log.warning("No explanation was fit to learn from, so a rule will word each event")
 
-        compares = questions is not None
-        examples = Examples(demonstrations, spec, captions, settings.seed, compares)
+        examples = Examples(demonstrations, spec, captions, settings.seed)
         scratch = work / f"questions-{hardware.accelerator.process_index}.features"
         quizzes = Quizzes(questions, spec, encoder.encode_plain, scratch) if questions else None
-        vocabulary = captions.vocabulary
-        model = build_student(backbone, demonstrations, spec, vocabulary, settings, compares)
+        model = build_student(backbone, demonstrations, spec, captions.vocabulary, settings)
         inputs = [(identity(s.entry), s.truth.task, s.truth.labels) for s in data.sources]
         shapes = [each.shape for each in model.parameters()]
         key = digest(settings, inputs, data.rig, captions, questions, shapes)
