@@ -30,10 +30,14 @@ class State(str, Enum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """A student's answer for one stage: the probability that it is done, and its progress."""
+    """A student's answer for one stage: the probability that it is done, and its progress.
+
+    A student that has learned process questions also scores the words as an `option` of one.
+    """
 
     done: float
     progress: float
+    option: float | None = None
 
 
 @dataclass(frozen=True)

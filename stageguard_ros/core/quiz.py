@@ -31,7 +31,8 @@ def quiz_view(frames: Sequence[T], spec: InputSpec) -> WindowView[T]:
 
 
 def choose(judge: Judge, view: WindowView[Floats], topic: str, choices: Sequence[str]) -> int:
-    return int(np.argmax([verdict.done for verdict in judge(view, statements(topic, choices))]))
+    verdicts = judge(view, statements(topic, choices))
+    return int(np.argmax([each.done if each.option is None else each.option for each in verdicts]))
 
 
 @dataclass(frozen=True)

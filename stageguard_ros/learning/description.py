@@ -14,6 +14,7 @@ from stageguard_ros.learning.settings import TrainSettings
 from stageguard_ros.learning.sources import TrainingData
 from stageguard_ros.learning.teaching.lessons import Lesson
 from stageguard_ros.runtime.manifest import (
+    BUNDLE_VERSION,
     EXPLAINER,
     Calibration,
     GraphFiles,
@@ -29,6 +30,7 @@ def describe_student(
     spec: InputSpec,
     settings: TrainSettings,
     processes: int,
+    quizzed: bool,
 ) -> Manifest:
     def names(part: TrainingData) -> list[int | str]:
         several = len(data.tasks) > 1
@@ -55,6 +57,7 @@ def describe_student(
             "settings": asdict(settings),
             "processes": processes,
         },
+        version=BUNDLE_VERSION if quizzed else 1,
     )
 
 

@@ -15,6 +15,7 @@ from stageguard_ros.runtime.prompts import PromptWriter
 _SMOOTHING = 0.02  # A student that is never quite sure keeps its thresholds meaningful.
 _CAPTION_WEIGHT = 0.3
 _QUIZ_WEIGHT = 0.3
+_LEVEL_WEIGHT = 0.01  # Holds options' logits near zero, where their sigmoids can be told apart.
 
 
 class Losses:
@@ -35,17 +36,20 @@ class Losses:
         return loss + _CAPTION_WEIGHT * wording
 
     def of_quiz(self, batch: QuizBatch) -> Tensor:
-        logits = self._run(batch, batch.statements, None)[0][..., 0].float()
+        logits = self._run(batch, batch.statements, None)[0][..., 2].float()
         offered = logits.masked_fill(~self._put(batch.offered), -torch.inf)
-        return _QUIZ_WEIGHT * cross_entropy(offered, self._put(batch.right))
+        level = offered.logsumexp(dim=-1).square().mean()
+        loss = cross_entropy(offered, self._put(batch.right)) + _LEVEL_WEIGHT * level
+        return _QUIZ_WEIGHT * loss
 
     def _run(
         self, batch: Batch | QuizBatch, texts: list[str], words: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         prompt = self._writer.write(texts)
         rest = batch.joints, prompt.text, prompt.text_owner, prompt.text_position, batch.asks
+        patches = self._put(batch.patches).to(self._hardware.dtype)
         logits, word_logits = self._model(
-            self._put(batch.patches).to(self._hardware.dtype), *map(self._put, rest), words
+            patches, *map(self._put, rest), words, one_mask=isinstance(batch, QuizBatch)
         )
         return logits, word_logits
 
@@ -56,8 +60,8 @@ class Losses:
 def verdict_loss(
     logits: Tensor, done: Tensor, done_weight: Tensor, progress: Tensor, progress_weight: Tensor
 ) -> Tensor:
-    """The last axis of `logits` holds done and progress."""
-    said_done, said_progress = logits.float().unbind(dim=-1)
+    """The last axis of `logits` starts with done and progress."""
+    said_done, said_progress = logits[..., :2].float().unbind(dim=-1)
     target = done * (1 - 2 * _SMOOTHING) + _SMOOTHING
     loss = binary_cross_entropy_with_logits(said_done, target, weight=done_weight)
     errors = l1_loss(said_progress.sigmoid(), progress, reduction="none")

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.learning.backbone import Backbone
 from stageguard_ros.learning.demonstrations import Demonstration
+from stageguard_ros.learning.option_head import OptionHead
 from stageguard_ros.learning.settings import TrainSettings
 
 MAX_TEXT_TOKENS = 48
@@ -63,8 +64,11 @@ class FramePooler(nn.Module):
         near: Tensor = self.gather(grid).permute(0, 2, 3, 1).reshape(found.shape)
         return near
 
-    def forward(self, patches: Tensor) -> Tensor:
-        tokens: Tensor = self.project(self.dropout(self.pool(patches)))
+    def forward(self, patches: Tensor, one_mask: bool = False) -> Tensor:
+        """With `one_mask`, a window's slots lose the same features, so that they still compare."""
+        pooled = self.pool(patches)
+        kept = pooled * self.dropout(torch.ones_like(pooled[:, :1])) if one_mask else None
+        tokens: Tensor = self.project(self.dropout(pooled) if kept is None else kept)
         return tokens
 
 
@@ -77,7 +81,12 @@ class Decider(nn.Module):
     """
 
     def __init__(
-        self, backbone: Backbone, spec: InputSpec, vocabulary: Sequence[int], lora_rank: int
+        self,
+        backbone: Backbone,
+        spec: InputSpec,
+        vocabulary: Sequence[int],
+        lora_rank: int,
+        quizzed: bool = False,
     ) -> None:
         super().__init__()
         width = backbone.width
@@ -100,6 +109,7 @@ class Decider(nn.Module):
         )
         self.heads = nn.Linear(width, 2)
         nn.init.zeros_(self.heads.weight)
+        self.option_head = OptionHead(spec, width) if quizzed else None
         if vocabulary:
             self.opening = nn.Parameter(0.1 * torch.randn(width))
             self.word_head = nn.Parameter(_HEAD_SCALE * backbone.language_head[list(vocabulary)])
@@ -115,6 +125,8 @@ class Decider(nn.Module):
         words: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         """Logits of done and progress, for the instructions that `asks` numbers for each window.
+
+        A quizzed student adds a third, for the instruction as an option of a process question.
 
         `words` holds embeddings of what has been said so far about the first question of the first
         windows. With it come the logits of the first word and of the one after each.
@@ -144,7 +156,10 @@ class Decider(nn.Module):
             .last_hidden_state[0]
             .split([len(part) for part in parts])
         )
-        logits = self.heads(hidden[1].reshape(windows.shape)[:, -questions:])
+        answers = hidden[1].reshape(windows.shape)[:, -questions:]
+        logits = self.heads(answers)
+        if self.option_head is not None:
+            logits = torch.cat([logits, self.option_head(answers, frames)], dim=-1)
         return logits, None if words is None else hidden[2].reshape(words.shape) @ self.word_head.T
 
 
@@ -202,8 +217,10 @@ class StudentModel(nn.Module):
         self.pooler = pooler
         self.decider = decider
 
-    def forward(self, patches: Tensor, *rest: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        logits, word_logits = self.decider(self.pooler(patches), *rest)
+    def forward(
+        self, patches: Tensor, *rest: Tensor | None, one_mask: bool = False
+    ) -> tuple[Tensor, Tensor | None]:
+        logits, word_logits = self.decider(self.pooler(patches, one_mask), *rest)
         return logits, word_logits
 
 
@@ -213,11 +230,12 @@ def build_student(
     spec: InputSpec,
     vocabulary: Sequence[int],
     settings: TrainSettings,
+    quizzed: bool,
 ) -> StudentModel:
     torch.manual_seed(settings.seed)
     some = np.concatenate([d.patches[:: max(1, len(d.patches) // 8), 0] for d in demonstrations])
     features = torch.from_numpy(some).float().flatten(0, -2)
     return StudentModel(
         FramePooler(features.mean(dim=0), features.std(dim=0) + 1e-3, backbone.width),
-        Decider(backbone, spec, vocabulary, settings.lora_rank),
+        Decider(backbone, spec, vocabulary, settings.lora_rank, quizzed),
     )

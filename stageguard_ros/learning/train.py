@@ -77,7 +77,10 @@ def train(
         examples = Examples(demonstrations, spec, captions, settings.seed)
         scratch = work / f"questions-{hardware.accelerator.process_index}.features"
         quizzes = Quizzes(questions, spec, encoder.encode_plain, scratch) if questions else None
-        model = build_student(backbone, demonstrations, spec, captions.vocabulary, settings)
+        quizzed = quizzes is not None
+        model = build_student(
+            backbone, demonstrations, spec, captions.vocabulary, settings, quizzed
+        )
         inputs = [(identity(s.entry), s.truth.task, s.truth.labels) for s in data.sources]
         shapes = [each.shape for each in model.parameters()]
         key = digest(settings, inputs, data.rig, captions, questions, shapes)
@@ -87,7 +90,7 @@ def train(
             return ""
 
         manifest = describe_student(
-            data, held_out, spec, settings, hardware.accelerator.num_processes
+            data, held_out, spec, settings, hardware.accelerator.num_processes, quizzed
         )
         manifest = with_explainer(manifest, captions, flat, text_tokens)
         shutil.rmtree(draft := work / "bundle", ignore_errors=True)

@@ -16,7 +16,7 @@ from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.core.task import Task
 from stageguard_ros.files.atomic import write_json
 
-BUNDLE_VERSION = 1
+BUNDLE_VERSION = 2  # Adds the scores of options. A bundle without them stays at 1.
 
 MANIFEST = "bundle.json"
 ADAPTER = "adapter.safetensors"
@@ -77,6 +77,7 @@ class Manifest:
     training: Mapping[str, Any]
     default_task: str = ""
     traits: tuple[Trait, ...] = ()
+    version: int = 1
 
     @property
     def instructions(self) -> set[str]:
@@ -110,14 +111,14 @@ class Manifest:
             "wording": self.wording and asdict(self.wording),
             "traits": [asdict(trait) for trait in self.traits],
         }
-        write_json(folder / MANIFEST, {"version": BUNDLE_VERSION, **data})
+        write_json(folder / MANIFEST, {"version": self.version, **data})
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST
         try:
             data = json.loads(path.read_bytes())
-            if (version := data.pop("version")) > BUNDLE_VERSION:
+            if (version := data["version"]) > BUNDLE_VERSION:
                 raise StageGuardError(
                     f"{path} has format version {version}, and this StageGuard reads up to "
                     f"version {BUNDLE_VERSION}; upgrade StageGuard"

@@ -78,8 +78,8 @@ class BundleStudent:
             # Left unstacked, so that a back end can find the frames that it still holds.
             inputs: Inputs = {"frames": view.frames, **_other_inputs(view, prompt)}
             answers = self.backend.run("decision", inputs)["answers"]
-            for done, progress in answers[: prompt.count].tolist():
-                verdicts.append(Verdict(self._manifest.calibration.apply(done), progress))
+            for done, *rest in answers[: prompt.count].tolist():
+                verdicts.append(Verdict(self._manifest.calibration.apply(done), *rest))
         return verdicts
 
     def close(self) -> None:

@@ -32,7 +32,7 @@ def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episod
 ):
     result = train("--steps", 150, "--learning-rate", 0.002, "--explanations", "own")
     manifest, card = Bundle.find("bundle").manifest, (tmp_path / "bundle" / "README.md").read_text()
-    assert manifest.inputs.joint_names == ("slide", "turn")
+    assert (manifest.version, manifest.inputs.joint_names) == (1, ("slide", "turn"))
     assert (manifest.training["episodes"], manifest.training["held_out"]) == ([0, 2], [1])
     assert "\\<b\\>block\\</b\\> \\|" in card
     assert "from builtin (rule-derived), in its own words" in card
@@ -82,6 +82,10 @@ def test_questions_are_learned_beside_the_stages(train, cli):
     marks = cli("qa", "eval", "qa.jsonl", "--model", "bundle", "--split", "train", "--json").json
     part = marks["families"]["T5"]
     assert part["right"] / part["count"] > part["majority"] + 0.3
+    assert cli("pack", "--model", "bundle", "--slim", "--out", "slim").status == 0
+    assert Bundle.find("slim").manifest.version == 2
+    pytest.importorskip("tensorrt_rtx")
+    assert cli("compile", "--rtx", "--model", "bundle").status == 0
 
 
 def test_the_larger_backbone_trains_from_a_bag_without_joints_and_compiles(cli, tmp_path):
