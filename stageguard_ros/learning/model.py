@@ -67,8 +67,11 @@ class FramePooler(nn.Module):
     def forward(self, patches: Tensor, one_mask: bool = False) -> Tensor:
         """With `one_mask`, a window's slots lose the same features, so that they still compare."""
         pooled = self.pool(patches)
-        kept = pooled * self.dropout(torch.ones_like(pooled[:, :1])) if one_mask else None
-        tokens: Tensor = self.project(self.dropout(pooled) if kept is None else kept)
+        if one_mask:
+            kept = pooled * self.dropout(torch.ones_like(pooled[:, :1]))
+        else:
+            kept = self.dropout(pooled)
+        tokens: Tensor = self.project(kept)
         return tokens
 
 

@@ -111,6 +111,7 @@ class Manifest:
             "wording": self.wording and asdict(self.wording),
             "traits": [asdict(trait) for trait in self.traits],
         }
+        # The version stays first, since a bundle's digest covers these bytes.
         write_json(folder / MANIFEST, {"version": self.version, **data})
 
     @classmethod
