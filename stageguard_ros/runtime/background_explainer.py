@@ -133,6 +133,14 @@ def _work(bundle: Bundle, settings: BackendSettings, pipe: Connection) -> None:
                 request = pipe.recv()
                 if not served:  # The files may have changed since the monitor loaded them.
                     bundle.verify()
-                pipe.send(explainer.word(*request))
+                pipe.send(_reply(explainer, bundle, *request))
             except StageGuardError as error:
                 pipe.send(error)
+
+
+def _reply(explainer: Explainer, bundle: Bundle, view: WindowView[Floats], instruction: str) -> str:
+    try:
+        return explainer.word(view, instruction)
+    except Exception:  # Files load when first needed, and each reader fails in its own way.
+        bundle.verify()
+        raise

@@ -1,5 +1,6 @@
 import multiprocessing
 import queue
+import shutil
 
 import pytest
 
@@ -8,10 +9,13 @@ from stageguard_ros.core.events import Kind, Transition, Update
 from stageguard_ros.core.explanations import explain, says_done
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.task import Stage, Task
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.background_explainer import BackgroundExplainer
+from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.explainer import Explainer
+from stageguard_ros.runtime.manifest import EMBEDDINGS
 from support import example
 
 
@@ -69,3 +73,23 @@ def test_every_event_is_explained_in_order_even_if_the_process_dies(bundle, lit_
     assert sources("advance", "advance") == ["rule", "student"]
     explainer.close()
     assert set(multiprocessing.active_children()) == before
+
+
+def test_a_file_cut_between_its_check_and_its_use_is_named(
+    bundle, lit_stove, tmp_path, caplog, capfd
+):
+    copy, heard = Bundle.find(shutil.copytree(bundle.folder, tmp_path / "b")), queue.SimpleQueue()
+    explainer = BackgroundExplainer(copy, BackendSettings(), True, lambda *it: heard.put(it))
+
+    def source(task):
+        advance = event("advance", task.stages[0].name)
+        explainer.submit(Update(None, (advance,), True, (), lit_stove), task)
+        return heard.get(timeout=120)[1].source
+
+    # An unknown instruction has the files checked, and none loaded.
+    assert source(Task("other", "get in", (Stage("door", "open the door"),))) == "rule"
+    (copy.folder / EMBEDDINGS).write_bytes(b"")
+    assert source(bundle.task()) == "rule"
+    explainer.close()
+    assert f"{EMBEDDINGS} does not match its checksum" in caplog.text
+    assert "Traceback" not in capfd.readouterr().err
