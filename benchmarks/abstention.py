@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.labelled import labelled
-from stageguard_ros.audit.markdown import share
 from stageguard_ros.core.events import Kind, State
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, Pixels, Sample
-from stageguard_ros.fidelity.distortions import cover
+from stageguard_ros.evaluation.markdown import share
+from stageguard_ros.evaluation.probes.distortions import cover
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.recordings.selection import select_all
 from stageguard_ros.runtime.backends.base import BackendSettings

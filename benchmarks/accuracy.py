@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.labelled import labelled
-from stageguard_ros.audit.baselines import JointRun
-from stageguard_ros.audit.markdown import share
-from stageguard_ros.audit.scorecard import as_table, compare
+from stageguard_ros.evaluation.baselines.imageless import JointRun
+from stageguard_ros.evaluation.markdown import share
+from stageguard_ros.evaluation.scorecard import as_table, compare
 from stageguard_ros.labelling.signals import read_signals
-from stageguard_ros.learning.evaluation import Evaluation, record_traces, word_events
-from stageguard_ros.learning.sources import TrainingData
+from stageguard_ros.recordings.labelled import LabelledData
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.explainer import Explainer
 from stageguard_ros.runtime.student import BundleStudent
+from stageguard_ros.training.export.old_evaluation import Evaluation, record_traces, word_events
 
 
-def joint_runs(data: TrainingData) -> list[JointRun]:
+def joint_runs(data: LabelledData) -> list[JointRun]:
     runs = []
     for source in data.sources:
         signals = read_signals(data.rig, source.entry.episode)

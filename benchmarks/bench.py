@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks.footage import EXAMPLE, first_advance_s, moments
 from benchmarks.memory import peak_mb
 from benchmarks.speed.paths import Decide, MonitorPath
-from stageguard_ros.audit.markdown import markdown
+from stageguard_ros.evaluation.markdown import markdown
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.backends.onnx_runtime import default_threads
 from stageguard_ros.runtime.bundle import Bundle

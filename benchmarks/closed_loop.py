@@ -21,8 +21,8 @@ from benchmarks.simulation import faults, loop, scoring, tables
 from benchmarks.simulation.contestants import NAMES, Contest
 from benchmarks.simulation.history import History
 from benchmarks.simulation.plans import Plan, numbers_from, plans_from
-from stageguard_ros.audit.tally import Counts
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.evaluation.metrics import Counts
 from stageguard_ros.runtime.bundle import Bundle
 
 CONDITIONS = ("clean", "faulty")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from stageguard_ros.audit.fitness import select
+from stageguard_ros.audit.compatibility import select
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, Pixels
 from stageguard_ros.recordings.catalogue import find_episodes

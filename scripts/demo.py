@@ -15,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.msg import Progress, Transition
-from stageguard_ros.ros.outputs import TRANSITION_QOS
+from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
 from stageguard_ros.runtime.bundle import Bundle
 
 RECORDING = Path(__file__).resolve().parents[1] / "examples" / "stove_drop"

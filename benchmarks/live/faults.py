@@ -22,7 +22,7 @@ from benchmarks.live.peer import Peer
 from benchmarks.live.stand import Stand
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.msg import Transition
-from stageguard_ros.ros.outputs import TRANSITION_QOS
+from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
 from stageguard_ros.srv import SetPlan
 
 _OTHER_PLAN = "name: other_plan\nstages: [{name: door, instruction: open the door}]"

@@ -19,7 +19,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
 from stageguard_ros.msg import Progress, Transition
-from stageguard_ros.ros.outputs import TRANSITION_QOS
+from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
 
 Process = subprocess.Popen[bytes]
 

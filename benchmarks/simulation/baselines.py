@@ -9,8 +9,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from benchmarks.simulation.history import History
 from benchmarks.simulation.rig import CONTROL_HZ, Vector
-from stageguard_ros.core.labels import Outcome
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Outcome
+from stageguard_ros.core.plan.task import Task
 
 _LAGS_S = (0.2, 0.6, 1.5, 3.0)
 _STRIDE = 2

@@ -15,8 +15,8 @@ from benchmarks.simulation.scene import Scene
 from benchmarks.simulation.switchers import JudgeSwitcher, oracle
 from benchmarks.simulation.world import World
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.watch import Conclusion, Ending
 
 CLEAN = 10
 COUNT = CLEAN + faults.FAULTY_DEMONSTRATIONS

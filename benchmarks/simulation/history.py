@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.simulation.rig import CONTROL_HZ
 from stageguard_ros.core.events import Kind
-from stageguard_ros.core.labels import Label, Outcome
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Label, Outcome
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.atomic import write_bytes
 
 _STEP_S = 1 / CONTROL_HZ

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 from benchmarks.simulation.history import Event, History
 from benchmarks.simulation.rig import STEPS_PER_FRAME
 from stageguard_ros.core.events import State, Status, Update
-from stageguard_ros.core.executive import Executive
-from stageguard_ros.core.watch import Conclusion, Watch
+from stageguard_ros.core.execution.executive import Executive
+from stageguard_ros.core.execution.watch import Conclusion, Watch
 
 if TYPE_CHECKING:
     from benchmarks.simulation.world import World

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-from stageguard_ros.core.task import Stage, Task
+from stageguard_ros.core.plan.task import Stage, Task
 
 BASKET = "basket_1_contain_region"
 BURNER = "flat_stove_1_cook_region"

@@ -9,22 +9,22 @@ import numpy as np
 from benchmarks.simulation.faults import Fault
 from benchmarks.simulation.history import Event, History
 from benchmarks.simulation.rig import CONTROL_HZ
-from stageguard_ros.audit import tally
 from stageguard_ros.core.events import Kind
-from stageguard_ros.core.labels import Label, Truth
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Label, Truth
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation import metrics
 
 TOLERANCE_S = 0.5
 
 
-def count(history: History, task: Task) -> tally.Counts:
+def count(history: History, task: Task) -> metrics.Counts:
     history = replace(history, holds=_without_falls(history.holds))
     truth, events = Truth(task, history.labels(task)), history.events
-    counts = tally.count_transitions(truth, events, TOLERANCE_S)
-    counts.update(tally.count_decisions(truth, history.beliefs))
+    counts = metrics.count_transitions(truth, events, TOLERANCE_S)
+    counts.update(metrics.count_decisions(truth, history.beliefs))
     for each in history.attempts:
         attempt = Label(each.stage, each.start_s, each.end_s or each.start_s)
-        own = tally.count_failures(truth, [attempt], events, TOLERANCE_S)
+        own = metrics.count_failures(truth, [attempt], events, TOLERANCE_S)
         # An attempt has failed if a fault spoiled it, or if it got an advance while not done.
         if each.fault or own["false_done"]:
             counts.update(own)
@@ -45,7 +45,7 @@ def _without_falls(holds: list[list[bool]]) -> list[list[bool]]:
 
 def _is_false_alarm(history: History, truth: Truth, event: Event) -> bool:
     if event.kind is Kind.REGRESS:
-        near_s = event.time_s - tally.REGRESS_TOLERANCE_S, event.time_s + TOLERANCE_S
+        near_s = event.time_s - metrics.REGRESS_TOLERANCE_S, event.time_s + TOLERANCE_S
         return False not in truth.states(event.stage, *near_s)
     if event.kind is Kind.STALL:  # With its skill over and its stage not done, a robot is stuck.
         return truth.is_done(event.stage, event.time_s)

@@ -12,11 +12,11 @@ from PIL import Image
 
 from benchmarks.simulation.rig import CAMERAS, JOINTS
 from stageguard_ros.core.events import Status, Update, Verdict
-from stageguard_ros.core.lpu import WindowView
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import NS_PER_S, Floats, Frame, JointSample, Pixels
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.task import Task
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent

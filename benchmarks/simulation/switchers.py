@@ -10,10 +10,10 @@ import numpy as np
 from benchmarks.simulation.history import History
 from benchmarks.simulation.rig import CONTROL_HZ
 from stageguard_ros.core.events import Status, Update, Verdict
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.task import Task
-from stageguard_ros.core.tracker import Tracker
+from stageguard_ros.core.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from benchmarks.simulation.world import World

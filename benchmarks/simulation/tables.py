@@ -5,8 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from stageguard_ros.audit.markdown import markdown, share
-from stageguard_ros.audit.tally import Counts, balanced_accuracy, decisions_right, transition_f1
+from stageguard_ros.evaluation.markdown import markdown, share
+from stageguard_ros.evaluation.metrics import (
+    Counts,
+    balanced_accuracy,
+    decisions_right,
+    transition_f1,
+)
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,15 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.footage import Moment
 from benchmarks.speed.paths import Decide
-from stageguard_ros.learning.backbone import load_backbone
-from stageguard_ros.learning.graphs import DecisionGraph, VisionGraph
-from stageguard_ros.learning.model import Decider, FramePooler, merge_adapter
-from stageguard_ros.learning.settings import TrainSettings
-from stageguard_ros.learning.smolvlm import ImagePrompter
 from stageguard_ros.runtime.backends.base import Inputs, Tensors
 from stageguard_ros.runtime.backends.reference import reference_cases
 from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.training.export.graphs import DecisionGraph, VisionGraph
+from stageguard_ros.training.model.backbone import load_backbone
+from stageguard_ros.training.model.smolvlm import ImagePrompter
+from stageguard_ros.training.model.student import Decider, FramePooler, merge_adapter
+from stageguard_ros.training.settings import TrainSettings
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

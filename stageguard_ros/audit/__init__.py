@@ -1,1 +1,1 @@
-"""Running the monitor over recordings, and scoring it."""
+"""Running the monitor over recordings."""

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from stageguard_ros.audit.fitness import select
+from stageguard_ros.audit.compatibility import select
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Transition
 from stageguard_ros.core.explanations import instruction_of, is_about_the_scene
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.task import Task
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle

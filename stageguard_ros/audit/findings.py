@@ -7,13 +7,13 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
-from stageguard_ros.audit.metrics import match
-from stageguard_ros.audit.process_metrics import process_metrics
 from stageguard_ros.audit.result import Result
 from stageguard_ros.core.events import Kind, State, Status, Transition
 from stageguard_ros.core.explanations import Explanation
-from stageguard_ros.core.labels import Truth
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation.process_metrics import process_metrics
+from stageguard_ros.evaluation.statistics import match
 
 SUCCESS, FAILED, UNKNOWN, NOT_STARTED = "success", "failed", "unknown", "not_started"
 

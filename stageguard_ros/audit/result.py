@@ -9,7 +9,7 @@ from typing import Any
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind, State, Status, Transition
 from stageguard_ros.core.explanations import Explanation, explain
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.task import Task
 
 RESULT_VERSION = 1
 

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from statistics import median
 
 from stageguard_ros.audit.findings import FAILED, NOT_STARTED, SUCCESS, UNKNOWN, Json
-from stageguard_ros.audit.metrics import Matches, wilson_interval
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation.statistics import Matches, wilson_interval
 
 
 def summarise(episodes: Sequence[Json], task: Task) -> Json:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.yaml_files import load_robot, load_task
 
 if TYPE_CHECKING:
-    from stageguard_ros.learning.sources import Source, TrainingData
+    from stageguard_ros.recordings.labelled import LabelledData, Source
 
 
 def add_demonstrations(parser: ArgumentParser) -> None:
@@ -32,8 +32,8 @@ def add_demonstrations(parser: ArgumentParser) -> None:
     parser.add_argument("--no-joints", action="store_true", help="Use the cameras alone.")
 
 
-def demonstrations_from(args: Namespace) -> TrainingData:
-    from stageguard_ros.learning.sources import gather
+def demonstrations_from(args: Namespace) -> LabelledData:
+    from stageguard_ros.recordings.labelled import gather
 
     tasks, robot = [load_task(path) for path in args.task], load_robot(args.robot)
     sources = labelled_sources(args.recordings, args.episodes, tasks, args.labels)
@@ -43,7 +43,7 @@ def demonstrations_from(args: Namespace) -> TrainingData:
 def labelled_sources(
     recordings: Sequence[Path], episodes: str, tasks: Sequence[Task], labels: Sequence[str]
 ) -> list[Source]:
-    from stageguard_ros.learning.sources import Source
+    from stageguard_ros.recordings.labelled import Source
     from stageguard_ros.recordings.labels.source import LabelSource
 
     groups = [recordings] if len(tasks) == 1 else [[path] for path in recordings]

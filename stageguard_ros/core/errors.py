@@ -10,7 +10,7 @@ class StageGuardError(Exception):
     """A problem with the user's input or set-up. The message names the cause and the fix."""
 
 
-class UnfamiliarViewError(StageGuardError):
+class OutOfDistributionError(StageGuardError):
     def __init__(self, message: str, is_slight: bool = False) -> None:
         super().__init__(message)
         self.is_slight = is_slight

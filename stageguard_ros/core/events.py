@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
-from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.samples import Floats, Frame
 
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from stageguard_ros.core.events import Kind, Transition
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.task import Task
 
 STUDENT, RULE = "student", "rule"
 

@@ -6,17 +6,17 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from stageguard_ros.core.aligner import Aligner
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Update, Verdict
-from stageguard_ros.core.lpu import WindowView
-from stageguard_ros.core.perception import Perception
+from stageguard_ros.core.perception.aligner import Aligner
+from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.perception.predictor import Perception
+from stageguard_ros.core.perception.student import Student
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Floats, Frame, Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.student import Student
-from stageguard_ros.core.task import Task
-from stageguard_ros.core.tracker import Checkpoint, Tracker
+from stageguard_ros.core.tracking.tracker import Checkpoint, Tracker
 
 Listener = Callable[[Update, Checkpoint], None]
 

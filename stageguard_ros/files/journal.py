@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind, Transition
-from stageguard_ros.core.task import Task
-from stageguard_ros.core.tracker import Checkpoint, new_episode_id
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.tracking.tracker import Checkpoint, new_episode_id
 from stageguard_ros.files.atomic import write_json
 
 JOURNAL_VERSION = 1

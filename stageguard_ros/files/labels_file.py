@@ -13,8 +13,8 @@ from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.fields import Fields, to_number
-from stageguard_ros.core.labels import Label, Outcome, Truth
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Label, Outcome, Truth
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.atomic import write_bytes
 from stageguard_ros.files.spreadsheet import csv_bytes, original
 from stageguard_ros.files.text import read_text

@@ -10,8 +10,8 @@ import yaml
 
 from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.core.limits import MAX_YAML_BYTES
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.task import Task
 from stageguard_ros.files.text import read_text
 
 

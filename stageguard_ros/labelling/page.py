@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from stageguard_ros.audit.pages import asset, page
+from stageguard_ros.audit.reports.pages import asset, page
 from stageguard_ros.audit.result import Still
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.labels_file import LABELS_VERSION, WRITTEN_COLUMNS, LabelRow
 from stageguard_ros.labelling.units import Unit
 

@@ -9,9 +9,9 @@ from tqdm import tqdm
 
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import located
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S
-from stageguard_ros.core.task import Task
 from stageguard_ros.labelling.page import Review
 from stageguard_ros.labelling.proposal import propose
 from stageguard_ros.labelling.signals import Signals, read_signals

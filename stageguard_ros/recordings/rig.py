@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stageguard_ros.core.aligner import Aligner
 from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.robot import CameraSource, Robot
 from stageguard_ros.core.samples import NS_PER_S, Observation
 from stageguard_ros.core.settings import MonitorSettings
@@ -33,9 +33,9 @@ class Rig:
         recorded = [name for s in streams if s.name in chosen.joints for name in s.joint_names]
         joints = tuple(robot.joints or dict.fromkeys(recorded)) if use_joints else ()
         named = [*robot.grippers, *(name for arm in robot.arms.values() for name in arm)]
-        if use_joints and (strangers := [name for name in named if name not in joints]):
+        if use_joints and (unknown := [name for name in named if name not in joints]):
             raise StageGuardError(
-                f"the robot file names {listing(strangers)}, but the joints are {listing(joints)}; "
+                f"the robot file names {listing(unknown)}, but the joints are {listing(joints)}; "
                 "correct it"
             )
         return cls(tuple(chosen.cameras), joints, _as_robot(chosen, robot, is_bag(streams)), robot)

@@ -11,7 +11,7 @@ from py_trees.decorators import Decorator
 from rclpy.action import ActionClient
 
 from stageguard_ros import action
-from stageguard_ros.core.watch import Conclusion, Ending
+from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.ros.executor.goals import WatchGoal
 from stageguard_ros.ros.executor.settings import SILENCE_S
 

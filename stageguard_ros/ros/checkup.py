@@ -12,17 +12,17 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from stageguard_ros.core.aligner import Aligner
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.perception import Perception
+from stageguard_ros.core.perception.aligner import Aligner
+from stageguard_ros.core.perception.predictor import Perception
+from stageguard_ros.core.perception.student import Student
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Sample
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.student import Student
 from stageguard_ros.doctor import streams as checks
 from stageguard_ros.doctor.findings import Finding, Level
 from stageguard_ros.ros.allocator import keep_large_blocks
-from stageguard_ros.ros.inputs import Inputs
+from stageguard_ros.ros.monitor.inputs import Inputs
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, stamp_ns
 

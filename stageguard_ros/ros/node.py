@@ -19,9 +19,9 @@ from rclpy.signals import SignalHandlerOptions
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.ros import parameters
 from stageguard_ros.ros.allocator import give_back_memory, keep_large_blocks
-from stageguard_ros.ros.diagnostics import Diagnostics
 from stageguard_ros.ros.interrupts import Interrupts
-from stageguard_ros.ros.pipeline import Pipeline
+from stageguard_ros.ros.monitor.diagnostics import Diagnostics
+from stageguard_ros.ros.monitor.pipeline import Pipeline
 from stageguard_ros.ros.settings import SCHEMAS
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE

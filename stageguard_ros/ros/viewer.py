@@ -14,7 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.msg import Explanation, Progress, Transition
 from stageguard_ros.ros.executor.settings import SILENCE_S
-from stageguard_ros.ros.outputs import TRANSITION_QOS
+from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
 
 _EVENTS_SHOWN = 8
 _IDS_KEPT = 1000

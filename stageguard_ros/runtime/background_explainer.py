@@ -22,9 +22,9 @@ from stageguard_ros.core.explanations import (
     instruction_of,
     is_about_the_scene,
 )
-from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
-from stageguard_ros.core.task import Task
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.explainer import Explainer

@@ -12,8 +12,8 @@ import numpy as np
 from filelock import FileLock
 
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.task import Task
 from stageguard_ros.files.atomic import atomic_folder
 from stageguard_ros.files.folders import cache_folder, shipped
 from stageguard_ros.files.yaml_files import load_task

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.runtime.backends.base import Backend, BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.inputs import InputSpec
-from stageguard_ros.core.quiz import Trait
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.multiple_choice import Trait
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import Thresholds
-from stageguard_ros.core.task import Task
 from stageguard_ros.files.atomic import write_json
 
 BUNDLE_VERSION = 2  # Adds the scores of options. A bundle without them stays at 1.
@@ -24,7 +24,7 @@ REFERENCE = "reference.safetensors"
 RECIPE = "recipe.json"
 TOKENIZER = "tokenizer.json"
 EMBEDDINGS = "embeddings.npy"
-FAMILIARITY = "familiarity.safetensors"
+OOD_DETECTOR = "familiarity.safetensors"
 MODEL_CARD = "README.md"
 
 DECIDING = ("vision", "decision")
@@ -94,7 +94,7 @@ class Manifest:
     @property
     def own_files(self) -> tuple[str, ...]:
         graphs = (graph.onnx for graph in self.graphs.values())
-        return (ADAPTER, REFERENCE, RECIPE, FAMILIARITY, *graphs)
+        return (ADAPTER, REFERENCE, RECIPE, OOD_DETECTOR, *graphs)
 
     @property
     def is_slim(self) -> bool:

@@ -9,14 +9,14 @@ import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Verdict
-from stageguard_ros.core.lpu import WindowView
+from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame, Pixels
-from stageguard_ros.core.task import Task
 from stageguard_ros.runtime.backends.base import Backend, BackendSettings, Inputs
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.familiarity import Familiarity
-from stageguard_ros.runtime.manifest import FAMILIARITY
+from stageguard_ros.runtime.manifest import OOD_DETECTOR
+from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.runtime.prompts import Prompt
 from stageguard_ros.sensors import preprocess
 
@@ -50,7 +50,7 @@ class BundleStudent:
         self.backend = backend or open_backend(bundle, settings or BackendSettings())
         self.thresholds = manifest.calibration.thresholds
         self.traits = manifest.traits
-        self._familiarity = Familiarity.read(bundle.folder / FAMILIARITY)
+        self._ood = OodDetector.read(bundle.folder / OOD_DETECTOR)
         self._writer = bundle.prompt_writer()
         self._pack = lru_cache(maxsize=32)(self._writer.pack)
 
@@ -69,7 +69,7 @@ class BundleStudent:
 
     def encode(self, images: Pixels) -> Floats:
         outputs = self.backend.run("vision", {"images": images})
-        self._familiarity.check(outputs["scene"], self.spec.cameras)
+        self._ood.check(outputs["scene"], self.spec.cameras)
         return outputs["tokens"]
 
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:

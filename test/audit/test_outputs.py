@@ -8,14 +8,14 @@ import pytest
 from mcap.reader import make_reader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from stageguard_ros.audit.metrics import Matches, match
-from stageguard_ros.audit.process_metrics import process_metrics
-from stageguard_ros.audit.progress_export import write_progress
+from stageguard_ros.audit.reports.progress_export import write_progress
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.events import Kind, State, Status
-from stageguard_ros.core.labels import TrueTransition
-from stageguard_ros.core.task import Stage, Task
+from stageguard_ros.core.plan.labels import TrueTransition
+from stageguard_ros.core.plan.task import Stage, Task
+from stageguard_ros.evaluation.process_metrics import process_metrics
+from stageguard_ros.evaluation.statistics import Matches, match
 from stageguard_ros.recordings.catalogue import find_episodes
 from support import bags, datasets, example, fleet
 from support.fleet import FORMULA, MARKUP

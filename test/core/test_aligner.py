@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from stageguard_ros.core.aligner import Aligner
+from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.robot import Robot
 from support.scripted import frame, joints, ns
 

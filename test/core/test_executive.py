@@ -1,9 +1,9 @@
 import pytest
 
-from stageguard_ros.core.executive import Executive
+from stageguard_ros.core.execution.executive import Executive
+from stageguard_ros.core.execution.watch import Conclusion, Ending, Watch
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.watch import Conclusion, Ending, Watch
 from support.scripted import PLAN, ScriptedStudent, picture, stream
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.labels import Label, Outcome, Truth
+from stageguard_ros.core.plan.labels import Label, Outcome, Truth
 from support.scripted import PLAN
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stageguard_ros.core.lpu import LpuWindow
+from stageguard_ros.core.perception.lpu import LpuWindow
 from support.scripted import SPEC
 
 

@@ -4,14 +4,14 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from stageguard_ros.core.errors import StageGuardError, UnfamiliarViewError
+from stageguard_ros.core.errors import OutOfDistributionError, StageGuardError
 from stageguard_ros.core.events import State, Verdict
-from stageguard_ros.core.inputs import InputSpec
 from stageguard_ros.core.monitor import Monitor
-from stageguard_ros.core.quiz import Trait
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.multiple_choice import Trait
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Frame
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
-from stageguard_ros.core.task import Task
 from support.scripted import PLAN, SPEC, ScriptedStudent, frame, joints, ns, picture, stream
 
 
@@ -90,7 +90,7 @@ def test_a_slightly_unfamiliar_view_gets_no_verdict_but_is_blind_only_if_it_last
     monitor, scripted, is_slight, until_s, expected
 ):
     def doubt(images):
-        raise UnfamiliarViewError("strange", is_slight)
+        raise OutOfDistributionError("strange", is_slight)
 
     found, sound = events(monitor, stream(0, 1)), scripted.encode
     scripted.encode, scripted.done = doubt, {"pick"}

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from stageguard_ros.core.events import Kind, State, Verdict
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.task import Stage, Task
-from stageguard_ros.core.tracker import Tracker
+from stageguard_ros.core.tracking.tracker import Tracker
 from support.scripted import PLAN, ScriptedStudent, frame, joints, ns
 
 NAMES = "abcd"

@@ -1,7 +1,7 @@
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.task import Task
 
 
 def stage(name, **more):

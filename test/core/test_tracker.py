@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 from stageguard_ros.core.events import State, Verdict
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.task import Stage, Task
-from stageguard_ros.core.tracker import RESTARTED, Tracker
+from stageguard_ros.core.tracking.tracker import RESTARTED, Tracker
 from support.scripted import PLAN, ns
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind, Transition
-from stageguard_ros.core.tracker import Checkpoint
+from stageguard_ros.core.tracking.tracker import Checkpoint
 from stageguard_ros.files.journal import Journal
 from support.scripted import PLAN
 

@@ -1,7 +1,7 @@
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.labels import Label, Outcome
+from stageguard_ros.core.plan.labels import Label, Outcome
 from stageguard_ros.files.labels_file import LabelRow, load_labels, load_rows, write_labels
 from support.scripted import PLAN
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from stageguard_ros.cli.main import main
-from stageguard_ros.core.labels import Label, Outcome
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Label, Outcome
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.labels_file import load_rows
 from support import bags
 from support.fleet import FORMULA, MARKUP

@@ -1,7 +1,7 @@
 import pytest
 
-from stageguard_ros.core.labels import Truth
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.labelling.proposal import propose
 from support.motions import PICK_AND_PLACE, tracks
 

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.task import Stage, Task
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.recordings.labels.source import LabelSource
 from support import bags, datasets

@@ -14,7 +14,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
 from stageguard_ros.msg import Explanation, Transition
-from stageguard_ros.ros.outputs import TRANSITION_QOS
+from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
 from stageguard_ros.ros.stamps import to_header
 from stageguard_ros.sensors.intake import decode
 from stageguard_ros.srv import ArmStage, SetPlan, StartEpisode

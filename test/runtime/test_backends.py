@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.footage import EXAMPLE, moments
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.lpu import LpuWindow
-from stageguard_ros.runtime.backends import quantisation, shelf
+from stageguard_ros.core.perception.lpu import LpuWindow
+from stageguard_ros.runtime.backends import feature_cache, quantisation
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.backends.engines import Engines
@@ -117,7 +117,7 @@ def test_a_gpu_decision_replays_graphs_allocates_nothing_and_sends_no_features(b
 
 
 def test_without_capture_and_with_a_full_shelf_the_answers_stand(bundle, gpu, exact, monkeypatch):
-    monkeypatch.setattr(shelf, "_SLOTS", 1)
+    monkeypatch.setattr(feature_cache, "_SLOTS", 1)
     gpu.cuda.can_capture = False
     student = BundleStudent(bundle, BackendSettings(backend="tensorrt", precision="fp32"))
     assert np.abs(verdicts(student, bundle) - exact).max() < 1e-4

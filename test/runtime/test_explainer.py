@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
-from stageguard_ros.audit.fitness import select
+from stageguard_ros.audit.compatibility import select
 from stageguard_ros.core.events import Kind, Transition, Update
 from stageguard_ros.core.explanations import explain, says_done
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.task import Stage, Task
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.background_explainer import BackgroundExplainer

@@ -7,10 +7,10 @@ from PIL import Image
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import State
-from stageguard_ros.core.lpu import WindowView
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.plan.task import Stage
 from stageguard_ros.core.samples import Frame, JointSample
-from stageguard_ros.core.task import Stage
 from stageguard_ros.recordings.video import video_frames
 from stageguard_ros.sensors.intake import decode
 from stageguard_ros.sensors.preprocess import shrink

@@ -3,10 +3,10 @@
 import numpy as np
 
 from stageguard_ros.core.events import Verdict
-from stageguard_ros.core.inputs import InputSpec, JointSpec
+from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample
 from stageguard_ros.core.settings import Thresholds
-from stageguard_ros.core.task import Stage, Task
 
 PLAN = Task("move", "move the cup", (Stage("pick", "pick"), Stage("place", "place")))
 SPEC = InputSpec(

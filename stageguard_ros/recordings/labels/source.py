@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
-from stageguard_ros.core.labels import Truth
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.labels_file import LabelRow, load_rows
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.annotations import behavior_spans, keyframe_spans

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.core.labels import Label, Outcome
-from stageguard_ros.core.task import Task
+from stageguard_ros.core.plan.labels import Label, Outcome
+from stageguard_ros.core.plan.task import Task
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.plan.task import END
 from stageguard_ros.core.samples import NS_PER_S
-from stageguard_ros.core.task import END
 from stageguard_ros.recordings.bags.bag import Bag
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.spans import Span, between_changes

@@ -9,8 +9,8 @@ from action_msgs.msg import GoalStatus
 
 from stageguard_ros.action import RunSkill, WatchStage
 from stageguard_ros.core.events import State
-from stageguard_ros.core.task import Task
-from stageguard_ros.core.watch import Conclusion, Ending
+from stageguard_ros.core.execution.watch import Conclusion, Ending
+from stageguard_ros.core.plan.task import Task
 
 
 class _Goal:

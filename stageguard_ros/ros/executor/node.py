@@ -16,13 +16,13 @@ from rclpy.signals import SignalHandlerOptions
 
 from stageguard_ros.action import RunSkill, WatchStage
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.executive import Executive
-from stageguard_ros.core.watch import Conclusion, Ending
+from stageguard_ros.core.execution.executive import Executive
+from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.ros import parameters
 from stageguard_ros.ros.executor.goals import SkillGoal, WatchGoal
 from stageguard_ros.ros.executor.settings import ExecutorSettings
 from stageguard_ros.ros.interrupts import Interrupts
-from stageguard_ros.ros.services import INACTIVE
+from stageguard_ros.ros.monitor.services import INACTIVE
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.srv import SetPlan
 

@@ -12,7 +12,7 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.runtime.backends.base import Inputs, Tensors
 from stageguard_ros.runtime.backends.cuda import Cuda
 from stageguard_ros.runtime.backends.engines import Engines, import_tensorrt
-from stageguard_ros.runtime.backends.shelf import Shelf
+from stageguard_ros.runtime.backends.feature_cache import FeatureCache
 from stageguard_ros.runtime.bundle import Bundle
 
 _FEATURES = "tokens"  # The vision graph's output that comes back in later windows.
@@ -75,7 +75,7 @@ class TensorRtBackend:
         trt = import_tensorrt()
         self._cuda = Cuda()
         self._executors: dict[str, _Executor] = {}
-        self._shelf: Shelf | None = None
+        self._feature_cache: FeatureCache | None = None
         self.engines = Engines(bundle, trt, self._cuda.gpu, precision)
         self.description = f"tensorrt (TensorRT {trt.__version__}, {self._cuda.gpu}, {precision})"
         self.warnings: list[str] = []
@@ -85,7 +85,7 @@ class TensorRtBackend:
                 executor = _Executor(trt, self._cuda, self._deserialize(graph, rebuild))
                 self._executors[graph] = executor
                 if features := executor.outputs.get(_FEATURES):
-                    self._shelf = Shelf(self._cuda, features.host.nbytes)
+                    self._feature_cache = FeatureCache(self._cuda, features.host.nbytes)
         except BaseException:
             self.close()
             raise
@@ -99,8 +99,8 @@ class TensorRtBackend:
                 binding.host[...] = given
                 self._cuda.upload(binding.address, binding.host)
         outputs = executor.run()
-        if self._shelf and _FEATURES in outputs:
-            self._shelf.put(outputs[_FEATURES], executor.outputs[_FEATURES].address)
+        if self._feature_cache and _FEATURES in outputs:
+            self._feature_cache.put(outputs[_FEATURES], executor.outputs[_FEATURES].address)
         return outputs
 
     def close(self) -> None:
@@ -111,7 +111,7 @@ class TensorRtBackend:
     def _stack(self, binding: _Binding, rows: tuple[np.ndarray, ...]) -> None:
         for index, (row, host) in enumerate(zip(rows, binding.host, strict=True)):
             address = binding.address + index * host.nbytes
-            if not (self._shelf and self._shelf.take(row, address)):
+            if not (self._feature_cache and self._feature_cache.take(row, address)):
                 host[...] = row
                 self._cuda.upload(address, host)
 

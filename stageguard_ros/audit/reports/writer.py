@@ -1,0 +1,76 @@
+"""Writes an audit's reports from its stored results, holding one result in memory at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+
+from stageguard_ros.audit.auditor import Failure, Job
+from stageguard_ros.audit.findings import Json, findings
+from stageguard_ros.audit.reports.mcap_export import write_mcap
+from stageguard_ros.audit.reports.pages import episode_page, index_page
+from stageguard_ros.audit.reports.progress_export import write_progress
+from stageguard_ros.audit.reports.table import to_csv
+from stageguard_ros.audit.result import Result
+from stageguard_ros.audit.store import PROGRESS, REPORT, SUMMARY, TABLE, Store, file_stem
+from stageguard_ros.audit.summary import summarise
+from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.files.atomic import write_bytes, write_json
+from stageguard_ros.recordings.catalogue import Catalogue, Entry
+
+AUDIT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    truths: Mapping[str, Truth] = field(default_factory=dict)
+    tolerance_s: float = 1.0
+    mcap: bool = False
+    parquet: bool = False
+
+
+def write_reports(
+    job: Job,
+    catalogue: Catalogue,
+    store: Store,
+    failures: Mapping[int | str, Failure],
+    options: ReportOptions,
+) -> Json:
+    """Returns the content of `audit.json`."""
+    folder, entries, episodes = store.folder, catalogue.entries, []
+    alone = len(entries) == 1 and not catalogue.missing
+    for entry, result in _results(entries, store):
+        page = REPORT if alone else f"episodes/{file_stem(entry)}.html"
+        found = findings(result, job.task, options.truths.get(str(entry.id)), options.tolerance_s)
+        episodes.append({"id": entry.id, "path": str(entry.path), "page": page, **found})
+        index = "" if alone else f"../{REPORT}"
+        write_bytes(
+            folder / page, episode_page(episodes[-1], result, job.task, job.monitor.rate_hz, index)
+        )
+        if options.mcap:
+            write_mcap(folder / "episodes" / f"{file_stem(entry)}.mcap", result, job.task)
+    audit = {
+        "version": AUDIT_VERSION,
+        "task": job.task.to_dict(),
+        "model": str(job.model),
+        "settings": {**asdict(job.monitor), "tolerance_s": options.tolerance_s},
+        "summary": summarise(episodes, job.task),
+        "episodes": episodes,
+        "errors": [
+            {"id": entry.id, "path": str(entry.path), "error": failures[entry.id].error}
+            for entry in entries
+            if entry.id in failures
+        ],
+        "missing": [entry.id for entry in catalogue.missing],
+    }
+    if options.parquet:
+        write_progress(folder / PROGRESS, job.task, _results(entries, store))
+    if not (alone and episodes):
+        write_bytes(folder / REPORT, index_page(audit))
+    write_bytes(folder / TABLE, to_csv(audit))
+    write_json(folder / SUMMARY, audit)
+    return audit
+
+
+def _results(entries: Sequence[Entry], store: Store) -> Iterator[tuple[Entry, Result]]:
+    return ((entry, result) for entry in entries if (result := store.load(entry)))

@@ -1,0 +1,125 @@
+"""Run the monitor over recordings, and report which runs failed, at which stage, and how."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stageguard_ros.audit.reports.text import describe
+from stageguard_ros.cli import options
+from stageguard_ros.cli.status import BAD_INPUT, CHECK_FAILED
+from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.files.yaml_files import load_robot
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.bundle import Bundle
+
+if TYPE_CHECKING:
+    from stageguard_ros.recordings.catalogue import Entry
+
+_DEFAULT_OUT = Path("stageguard-audit")
+
+_log = logging.getLogger(__name__)
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_recordings(parser)
+    options.add_model(parser)
+    parser.add_argument("--task", default="", help="A task file, or a task the bundle knows.")
+    options.add_robot(parser)
+    add = parser.add_argument_group("report").add_argument
+    add("--out", type=Path, help=f"Default: {_DEFAULT_OUT}, or with --json alone, no files.")
+    options.add_json(parser)
+    add("--labels", help=f"{options.LABELS_HELP} The monitor is scored against them.")
+    add("--tolerance-s", type=float, default=1.0, help="For matching labels. Default: 1")
+    add("--no-explain", action="store_true", help="Word events by rule, which is quicker.")
+    add("--mcap", action="store_true", help="Also write the monitor's messages as MCAP.")
+    add("--parquet", action="store_true", help="Also write progress for LeRobot's training.")
+    add("--min-success", type=float, metavar="SHARE", help="Exit with 1 below this success rate.")
+    add = parser.add_argument_group("fleet").add_argument
+    add("--workers", type=int, default=0, help="Processes. Default: one a core, up to four")
+    add("--ray", default="", metavar="ADDRESS", help="Run on this Ray cluster.")
+    options.add_settings(parser, MonitorSettings, "monitor", skip=("mode",))
+    options.add_settings(parser, BackendSettings, "back end")
+    parser.set_defaults(repeat=True)
+
+
+def run(args: Namespace) -> int:
+    _check_numbers(args)
+    audit, out = _audit(args)
+    for warning in dict.fromkeys(w for episode in audit["episodes"] for w in episode["warnings"]):
+        ids = listing(e["id"] for e in audit["episodes"] if warning in e["warnings"])
+        _log.warning("Warning for %s: %s", ids, warning)
+    for backend in dict.fromkeys(episode["backend"] for episode in audit["episodes"]):
+        _log.info("Back end: %s", backend)
+    for error in audit["errors"]:
+        print(f"stageguard: error: episode {error['id']}: {error['error']}", file=sys.stderr)
+    print(json.dumps(audit) if args.json else f"{describe(audit)}\nReport: {out}")
+    if audit["errors"]:
+        return BAD_INPUT
+    gated = args.min_success is not None
+    return CHECK_FAILED if gated and audit["summary"]["success_rate"] < args.min_success else 0
+
+
+def _check_numbers(args: Namespace) -> None:
+    if args.min_success is not None and not 0 <= args.min_success <= 1:
+        raise StageGuardError(f"--min-success is {args.min_success:g}; use a share from 0 to 1")
+    if args.workers < 0 or not 0 <= args.tolerance_s < float("inf"):
+        raise StageGuardError("--workers and --tolerance-s must be numbers of 0 or more")
+
+
+def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
+    from stageguard_ros.audit.auditor import Job
+    from stageguard_ros.audit.fleet import audit_all
+    from stageguard_ros.audit.reports.progress_export import check_exportable
+    from stageguard_ros.audit.reports.writer import ReportOptions, write_reports
+    from stageguard_ros.audit.store import REPORT, Store
+
+    bundle, catalogue = Bundle.find(args.model), options.catalogue_from(args)
+    wants_files = bool(args.out or args.mcap or args.parquet or not args.json)
+    job = Job(
+        model=bundle.folder.resolve(),
+        task=bundle.task(args.task),
+        robot=load_robot(args.robot),
+        monitor=options.settings_from(args, MonitorSettings),
+        backend=options.settings_from(args, BackendSettings),
+        keep_stills=wants_files,
+        explain=not args.no_explain,
+    )
+    truths = _truths(args.labels, job.task, catalogue.entries) if args.labels else {}
+    if args.parquet:
+        check_exportable(catalogue.entries)
+    if bundle.manifest.is_slim and not args.ray:
+        Bundle.open(job.model)  # Once, here, where a download's progress can be seen.
+    with ExitStack() as stack:
+        out = args.out or _DEFAULT_OUT
+        if not wants_files:
+            out = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stageguard-")))
+        store = Store(out, job, bundle.digest)
+        failures = audit_all(job, catalogue.entries, store, args.workers, args.ray)
+        choices = ReportOptions(truths, args.tolerance_s, args.mcap, args.parquet)
+        return write_reports(job, catalogue, store, failures, choices), out / REPORT
+
+
+def _truths(name: str, task: Task, entries: list[Entry]) -> dict[str, Truth]:
+    from stageguard_ros.recordings.labels.source import LabelSource
+
+    source = LabelSource(name, task)
+    truths = {str(entry.id): truth for entry in entries if (truth := source.find(entry))}
+    unlabelled = listing(entry.id for entry in entries if str(entry.id) not in truths)
+    if not truths:
+        raise StageGuardError(
+            f"{name} labels the episodes {listing(source.episodes)}, but these are {unlabelled}; "
+            "use their names or numbers"
+        )
+    if len(truths) < len(entries):
+        _log.warning("Not scored, as they have no labels: %s", unlabelled)
+    return truths

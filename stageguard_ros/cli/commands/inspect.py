@@ -1,0 +1,110 @@
+"""Show a recording's topics, rates, encodings, joints, gaps and clock trouble."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from stageguard_ros.cli import options
+from stageguard_ros.cli.status import BAD_INPUT, CHECK_FAILED
+from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.files.yaml_files import load_robot
+from stageguard_ros.runtime.bundle import Bundle
+
+if TYPE_CHECKING:
+    from stageguard_ros.recordings.catalogue import Entry
+
+_VERSION = 1
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_recordings(parser)
+    parser.add_argument("--model", help="Also say whether this bundle can run on the recording.")
+    options.add_robot(parser)
+    options.add_json(parser)
+
+
+def run(args: Namespace) -> int:
+    bundle, robot = None if args.model is None else Bundle.find(args.model), load_robot(args.robot)
+    entries, episodes, errors = options.catalogue_from(args).entries, [], []
+    for entry in entries:
+        try:
+            episodes.append(_inspect(entry, bundle, robot))
+        except (StageGuardError, OSError) as error:
+            if len(entries) == 1:
+                raise
+            errors.append({"id": entry.id, "error": str(error)})
+    topics = _merged(episodes)
+    if args.json:
+        data = {"version": _VERSION, "topics": topics, "episodes": episodes, "errors": errors}
+        print(json.dumps(data))
+    else:
+        _print(topics, episodes, errors)
+    if errors:
+        return BAD_INPUT
+    return CHECK_FAILED if bundle and not all(e["model"]["runs"] for e in episodes) else 0
+
+
+def _inspect(entry: Entry, bundle: Bundle | None, robot: Robot) -> dict[str, Any]:
+    from stageguard_ros.audit.compatibility import check_compatibility
+    from stageguard_ros.recordings.inspection import inspect_streams
+
+    result: dict[str, Any] = {"id": entry.id, "topics": inspect_streams(entry.episode)}
+    if bundle:
+        try:
+            chosen = check_compatibility(bundle, entry.episode, robot)
+            result["model"] = {"runs": True, "cameras": chosen.cameras, "joints": chosen.joints}
+        except StageGuardError as error:
+            result["model"] = {"runs": False, "problem": str(error)}
+    return {**result, "warnings": entry.episode.warnings}
+
+
+def _merged(episodes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each topic once, with its counts added up and the rate of the first episode that has it."""
+    topics: dict[tuple[str, str], dict[str, Any]] = {}
+    for topic in (topic for episode in episodes for topic in episode["topics"]):
+        key = topic["name"], topic["type"]
+        if merged := topics.get(key):
+            merged["count"] += topic["count"]
+            merged["gaps"] = merged["gaps"] + topic["gaps"]
+            for name in ("encodings", "joint_names", "problems"):
+                merged[name] = list(dict.fromkeys(merged[name] + topic[name]))
+        else:
+            topics[key] = {**topic}
+    return list(topics.values())
+
+
+def _print(
+    topics: list[dict[str, Any]], episodes: list[dict[str, Any]], errors: list[dict[str, Any]]
+) -> None:
+    print(f"Episodes: {listing(episode['id'] for episode in episodes)}")
+    width = max((len(topic["name"]) for topic in topics), default=0)
+    for topic in topics:
+        rate = f"{topic['rate_hz']:.1f} Hz" if topic["rate_hz"] else ""
+        print(f"{topic['name']:<{width}}  {topic['count']:>8}  {rate:>9}  {topic['type']}")
+        gaps = [f"{gap['start']:.1f} to {gap['end']:.1f} s" for gap in topic["gaps"]]
+        details = {
+            "images": topic["encodings"],
+            "joints": topic["joint_names"],
+            "gaps": gaps,
+            "trouble": topic["problems"],
+        }
+        for label, items in details.items():
+            if items:
+                print(f"    {label}: {listing(items, 40)}")
+    verdicts: dict[str, list[object]] = {}
+    for episode in episodes:
+        notes = [f"Warning: {warning}" for warning in episode["warnings"]]
+        if (model := episode.get("model")) and model["runs"]:
+            sources = [f"{name} from {stream}" for name, stream in model["cameras"].items()]
+            notes.append(f"The bundle can run, on {listing([*sources, *model['joints']])}")
+        elif model:
+            notes.append(f"The bundle cannot run: {model['problem']}")
+        for note in notes:
+            verdicts.setdefault(note, []).append(episode["id"])
+    for note, ids in verdicts.items():
+        print(note if len(ids) == len(episodes) else f"{note} (in {listing(ids)})")
+    for error in errors:
+        print(f"Cannot read {error['id']}: {error['error']}")

@@ -1,0 +1,46 @@
+"""Train a student on labelled demonstrations, and write it as a bundle."""
+
+from __future__ import annotations
+
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from stageguard_ros.cli import options
+from stageguard_ros.cli.demonstrations import add_demonstrations, demonstrations_from
+from stageguard_ros.core.errors import listing
+from stageguard_ros.training.settings import TrainSettings
+
+_log = logging.getLogger(__name__)
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_demonstrations(parser)
+    parser.add_argument("--out", type=Path, required=True, help="The bundle folder to write.")
+    parser.add_argument(
+        "--distilled",
+        type=Path,
+        action="append",
+        help="A folder written by `stageguard distill`. Default: ask the built-in teacher",
+    )
+    parser.add_argument(
+        "--questions", type=Path, help="A file written by `qa build`, to learn as well."
+    )
+    options.add_settings(parser, TrainSettings, "student")
+
+
+def run(args: Namespace) -> int:
+    from stageguard_ros.training.data.qa_examples import QuestionSet
+    from stageguard_ros.training.distillation.rationales import read_rationales
+
+    settings, data = options.settings_from(args, TrainSettings), demonstrations_from(args)
+    rationales = args.distilled and [
+        each for path in args.distilled for each in read_rationales(path)
+    ]
+    questions = args.questions and QuestionSet.read(args.questions, data.rig.cameras)
+    from stageguard_ros.training.trainer import train  # After the checks, as torch is slow to load.
+
+    _log.info("Cameras: %s. Joints: %s.", listing(data.rig.cameras), listing(data.rig.joints))
+    if figures := train(data, args.out, settings, rationales, questions):
+        print(f"{figures}\n\nWrote {args.out}")
+    return 0

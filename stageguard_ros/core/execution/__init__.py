@@ -1,0 +1,1 @@
+"""What a skill switcher makes of transitions."""

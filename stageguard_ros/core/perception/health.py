@@ -1,0 +1,84 @@
+"""Checks that an observation is fit to be judged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.perception.inputs import InputSpec, is_grey, thumbnails
+from stageguard_ros.core.samples import Floats, Observation, Pixels
+
+_BLANK_CONTRAST = 2.0  # Grey levels.
+_DARK_SHARE = 0.4  # Of a dark frame in the demonstrations.
+_FROZEN_TRAVEL = 0.15  # Seconds of travel at the typical speed.
+_FROZEN_AFTER_S = 0.5
+
+
+def checked_joints(spec: InputSpec, observation: Observation) -> Floats:
+    """The joints in the student's order, provided that the observation is whole and plausible."""
+    observation.check()
+    joints = observation.joints
+    for joint in spec.joints:
+        value = joints[joint.name]
+        if not joint.low <= value <= joint.high:
+            fix = "open and closed values" if joint.is_gripper else "name, unit and sign"
+            raise StageGuardError(
+                f"joint {joint.name} reads {value:.3g}, far outside the demonstrations "
+                f"({joint.low:.3g} to {joint.high:.3g} is accepted); "
+                f"check its {fix} in the robot file"
+            )
+    return np.array([joints[name] for name in spec.joint_names], np.float32)
+
+
+@dataclass
+class _LastChange:
+    image: Pixels
+    pose: Floats
+    moved_s: float | None = None
+
+
+class CameraCheck:
+    """Finds blank and dark cameras, and frozen ones: the pixels repeat while the joints move."""
+
+    def __init__(self, spec: InputSpec) -> None:
+        self._spec = spec
+        self._darkest = dict(zip(spec.cameras, spec.darkest, strict=False))
+        self._changes: dict[str, _LastChange] = {}
+
+    def is_current(self, time_s: float, images: Pixels, pose: Floats) -> bool:
+        """False while a camera may be frozen. Raises once it surely is, or shows too little."""
+        current = True
+        for camera, image, small in zip(
+            self._spec.cameras, images, thumbnails(images), strict=True
+        ):
+            self._check_picture(camera, image, small)
+            last = self._changes.get(camera)
+            if last is None or not np.array_equal(last.image, image):
+                self._changes[camera] = _LastChange(image, pose)
+            elif self._spec.joints:
+                if last.moved_s is None and np.linalg.norm(pose - last.pose) > _FROZEN_TRAVEL:
+                    last.moved_s = time_s
+                if last.moved_s is not None and time_s - last.moved_s >= _FROZEN_AFTER_S:
+                    raise StageGuardError(
+                        f"camera {camera} is frozen: its pixels repeat while the joints move"
+                    )
+                current &= last.moved_s is None
+        return current
+
+    def _check_picture(self, camera: str, image: Pixels, small: Floats) -> None:
+        if small.std(axis=(0, 1)).max() < _BLANK_CONTRAST:
+            raise StageGuardError(
+                f"camera {camera} shows a blank image; check its lens and the light"
+            )
+        if small.mean() < _DARK_SHARE * self._darkest.get(camera, 0.0):
+            raise StageGuardError(
+                f"camera {camera} is far darker than in the demonstrations; "
+                "check its lens, its exposure and the light"
+            )
+        if camera in self._spec.colour_cameras and is_grey(image):
+            raise StageGuardError(
+                f"camera {camera} is monochrome and the student learned from colour; "
+                "use the colour topic, or train on monochrome recordings"
+            )

@@ -1,0 +1,40 @@
+"""What the monitor needs from a student."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from stageguard_ros.core.events import Verdict
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.perception.multiple_choice import Trait
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.samples import Floats, Frame, Pixels
+from stageguard_ros.core.settings import Thresholds
+
+
+class Student(Protocol):
+    @property
+    def spec(self) -> InputSpec: ...
+
+    @property
+    def thresholds(self) -> Thresholds: ...
+
+    @property
+    def traits(self) -> Sequence[Trait]: ...
+
+    def check(self, task: Task) -> list[str]:
+        """Warnings about `task`. Raises if the student cannot be asked about it at all."""
+
+    def prepare(self, frame: Frame) -> Pixels:
+        """The frame in RGB, shrunk to the student's square, whose side is a multiple of 16."""
+
+    def encode(self, images: Pixels) -> Floats:
+        """Tokens for one prepared image of each camera. The window caches them.
+
+        Raises if a view is unlike any that the student was trained on.
+        """
+
+    def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
+        """One verdict for each instruction."""

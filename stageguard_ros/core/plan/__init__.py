@@ -1,0 +1,1 @@
+"""Plans, where one stands in them, and what labels say happened."""

@@ -1,0 +1,1 @@
+"""Metrics, calibration, baselines, and probes for shortcuts."""

@@ -1,0 +1,1 @@
+"""What a user could run instead of the student."""

@@ -1,1 +1,0 @@
-"""Training and exporting a student. The only package that imports torch."""

@@ -1,1 +1,0 @@
-"""Our own small versions of three published ways to judge progress, to set beside the student."""

@@ -1,1 +1,0 @@
-"""Teachers, and the checking and storing of their explanations. Only `local` imports torch."""

@@ -1,1 +1,0 @@
-"""Questions about a robot's process, in the twelve families of RoboProcessBench."""

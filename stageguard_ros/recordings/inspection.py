@@ -1,0 +1,119 @@
+"""Describes a recording's streams: rates, encodings, gaps and clock trouble."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.samples import NS_PER_S, Frame
+from stageguard_ros.recordings.bags.bag import Bag
+from stageguard_ros.recordings.episode import Content, Episode, Selection, Stream
+from stageguard_ros.sensors.intake import decode, stamp_ns
+
+_GAP_NS = NS_PER_S
+_LISTED = 20
+
+
+@dataclass
+class _Tally:
+    stream: Stream
+    first_ns: int | None = None
+    last_ns: int = 0
+    gaps: list[dict[str, float]] = field(default_factory=list)
+    images: dict[str, str] = field(default_factory=dict)
+    problems: dict[str, int] = field(default_factory=dict)
+    offset_ns: int | None = None
+    _stamps: dict[tuple[str, ...], int] = field(default_factory=dict)
+
+    def arrival(self, time_ns: int) -> None:
+        if self.first_ns is None:
+            self.first_ns = time_ns
+        elif time_ns - self.last_ns > _GAP_NS and self.stream.content is not Content.OTHER:
+            self.gaps.append({"start": self.last_ns / NS_PER_S, "end": time_ns / NS_PER_S})
+        self.last_ns = time_ns
+
+    def message(self, message: Any, received_ns: int) -> None:
+        names, stamp = tuple(getattr(message, "name", ())), stamp_ns(message)
+        last, self._stamps[names] = self._stamps.get(names, 0), stamp
+        if not stamp:
+            self.problem("zero stamps")
+        elif stamp <= last:
+            self.problem("repeated stamps" if stamp == last else "stamps that jump back")
+        elif self.offset_ns is None:
+            self.offset_ns = stamp - received_ns
+        if self.stream.content is Content.CAMERA:
+            self._image(message)
+        elif len(message.position) != len(names):
+            self.problem("names without positions")
+        elif any(position != position for position in message.position):
+            self.problem("NaN positions")
+
+    def problem(self, text: str) -> None:
+        if text in self.problems or len(self.problems) < _LISTED:
+            self.problems[text] = self.problems.get(text, 0) + 1
+
+    def _image(self, message: Any) -> None:
+        raw = hasattr(message, "encoding")
+        form = f"{message.encoding} {message.width}x{message.height}" if raw else message.format
+        if form not in self.images and len(self.images) < _LISTED:
+            self.images[form] = form
+            try:
+                height, width = decode(message).shape[:2]
+                self.images[form] += "" if raw else f" {width}x{height}"
+            except StageGuardError as error:
+                self.problems[str(error)] = 0
+
+    def summary(self, reference: _Tally | None) -> dict[str, Any]:
+        stream, problems = self.stream, [f"{p} ({n})" if n else p for p, n in self.problems.items()]
+        span_s = (self.last_ns - (self.first_ns or 0)) / NS_PER_S
+        rate_hz = stream.rate_hz or ((stream.count - 1) / span_s if span_s > 0 else None)
+        if reference and self.offset_ns is not None and reference.offset_ns is not None:
+            skew_ns = self.offset_ns - reference.offset_ns
+            if abs(skew_ns) > _GAP_NS:
+                problems.append(
+                    f"its clock is {skew_ns / NS_PER_S:+.1f} s from that of {reference.stream.name}"
+                )
+        return {
+            "name": stream.name,
+            "type": stream.type,
+            "count": stream.count,
+            "rate_hz": None if rate_hz is None else round(rate_hz, 2),
+            "encodings": list(self.images.values()),
+            "joint_names": list(stream.joint_names),
+            "gaps": self.gaps,
+            "problems": problems,
+        }
+
+
+def inspect_streams(episode: Episode) -> list[dict[str, Any]]:
+    """One summary for each stream. A bag is read to its end; other formats keep a fixed rate."""
+    tallies = [_Tally(stream) for stream in episode.streams()]
+    if isinstance(episode, Bag):
+        _read_bag(episode, {(each.stream.name, each.stream.type): each for each in tallies})
+    else:
+        for tally in tallies:
+            for frame in _first_frame(episode, tally.stream):
+                height, width = frame.load().shape[:2]
+                tally.images[""] = f"{tally.stream.type} {width}x{height}"
+    stamped = [tally for tally in tallies if tally.offset_ns is not None]
+    reference = min(stamped, key=lambda t: t.stream.content is not Content.CAMERA, default=None)
+    return [tally.summary(reference) for tally in tallies]
+
+
+def _first_frame(episode: Episode, stream: Stream) -> Iterator[Frame]:
+    if stream.content is Content.CAMERA:
+        with suppress(StopIteration):
+            sample = next(episode.samples(Selection({"camera": stream.name})))
+            assert isinstance(sample, Frame)
+            yield sample
+
+
+def _read_bag(bag: Bag, tallies: dict[tuple[str, str], _Tally]) -> None:
+    for record in bag.records({name for name, _ in tallies}):
+        tally = tallies[record.topic.name, record.topic.type]
+        tally.arrival(record.received_ns - bag.start_ns)
+        if tally.stream.content is not Content.OTHER and (message := bag.parse(record)):
+            tally.message(message, record.received_ns)

@@ -1,0 +1,161 @@
+"""All that the node holds while it is configured, wired together."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import quote
+
+from rclpy.node import Node
+
+from stageguard_ros.core.events import Kind, Update
+from stageguard_ros.core.live import LiveMonitor
+from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.tracking.tracker import Checkpoint
+from stageguard_ros.files.journal import Journal
+from stageguard_ros.files.yaml_files import load_robot
+from stageguard_ros.ros import parameters
+from stageguard_ros.ros.monitor.annotated import AnnotatedImage
+from stageguard_ros.ros.monitor.diagnostics import Diagnostics
+from stageguard_ros.ros.monitor.inputs import Inputs
+from stageguard_ros.ros.monitor.outputs import Outputs
+from stageguard_ros.ros.monitor.services import Services
+from stageguard_ros.ros.monitor.watch_server import WatchServer
+from stageguard_ros.ros.settings import NodeSettings
+from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.background_explainer import BackgroundExplainer
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.student import BundleStudent
+
+_HEARTBEAT_S = 0.4
+_TICKS_PER_SURVEY = 5
+_INACTIVE = "the monitor is inactive"
+_BUNDLE_CHANGED = (
+    "the bundle's files have changed, and the student in memory is still the old one; "
+    "configure the node again to load them"
+)
+
+
+def _journal_path(node: Node, chosen: str) -> Path:
+    if chosen:
+        return Path(chosen).expanduser()
+    home = Path(os.environ.get("ROS_HOME") or Path.home() / ".ros")
+    name = quote(node.get_fully_qualified_name().lstrip("/"), safe="")
+    return home / "stageguard" / f"{name}.domain{node.context.get_domain_id()}.json"
+
+
+class Pipeline:
+    def __init__(self, node: Node, diagnostics: Diagnostics) -> None:
+        self._node = node
+        self._diagnostics = diagnostics
+        self._active = self._closed = self._bundle_changed = False
+        self._ticks = 0
+        with ExitStack() as resources:  # Undoes a build that fails halfway.
+            self._build(resources)
+            self._resources = resources.pop_all()
+
+    def _build(self, resources: ExitStack) -> None:
+        node, log = self._node, self._node.get_logger()
+        settings = parameters.read(node, NodeSettings)
+        tracking = parameters.read(node, MonitorSettings)
+        backend = parameters.read(node, BackendSettings)
+        robot = load_robot(Path(settings.robot).expanduser() if settings.robot else None)
+        self._bundle = bundle = Bundle.open(settings.model)
+        self._bundle_stamps = bundle.stamps()
+        task, robot = bundle.task(settings.task), bundle.robot(robot)
+        spec = bundle.manifest.inputs
+        cameras = settings.cameras(spec.cameras, robot)
+
+        self._student = BundleStudent(bundle, backend)
+        monitor = Monitor(self._student, task, tracking, robot, self._publish)
+        self._live = LiveMonitor(monitor, settings.watchdog_s)
+        resources.callback(self._close_student)
+        joints = settings.joints(robot) if spec.joints else ()
+        self._inputs = Inputs(
+            node, cameras, joints, settings.reliability, self._live.add, self._diagnostics.note
+        )
+
+        journal = resources.enter_context(Journal(_journal_path(node, settings.journal), task))
+        self._recovery = journal.recover()
+        self._outputs = Outputs(node, journal)
+        resources.callback(self._outputs.close)
+        self._explainer = BackgroundExplainer(
+            bundle, backend, settings.explain, self._outputs.publish_explanation
+        )
+        resources.callback(self._explainer.close)
+        services = Services(node, monitor, bundle.manifest.tasks, lambda: self._active)
+        resources.callback(services.close)
+        self._watches = WatchServer(node, monitor, lambda: self._active)
+        resources.callback(self._watches.close)
+        self._annotated = AnnotatedImage(node)
+        resources.callback(self._annotated.close)
+
+        log.info(f"Back end: {self._student.backend.description}")
+        log.info(f"Task '{task.name}' in {tracking.mode} mode, on {', '.join(self._inputs.counts)}")
+        for warning in monitor.warnings:
+            log.warning(warning)
+
+    def activate(self) -> None:
+        if recovery := self._recovery:
+            self._recovery = None
+            self._outputs.publish_transitions(recovery.undelivered)
+            self._live.monitor.restore(recovery.checkpoint)
+            if recovery.warning:
+                self._node.get_logger().warning(recovery.warning)
+        self._inputs.connect()
+        self._live.start()
+        self._active = True
+
+    def deactivate(self) -> None:
+        if self._active:
+            self._active = False
+            self._inputs.disconnect()
+            self._live.stop(_INACTIVE)
+
+    def close(self) -> None:
+        with self._resources:
+            self.deactivate()
+            self._closed = True
+
+    def _close_student(self) -> None:
+        if not self._live.is_alive:  # Freeing GPU memory under a stuck inference would crash.
+            self._student.close()
+
+    def _publish(self, update: Update, checkpoint: Checkpoint) -> None:
+        if self._closed:  # An inference that hung may come back at any time.
+            return
+        self._outputs.publish(update, checkpoint, self._live.data_age_s(update.decided))
+        self._watches.hear(update)
+        self._annotated.hear(update)
+        self._explainer.submit(update, checkpoint.task)
+        for event in update.transitions:
+            if event.kind is Kind.BLIND:
+                self._diagnostics.note(event.reason)
+
+    def tick(self) -> None:
+        """Call this ten times a second."""
+        live, outputs = self._live, self._outputs
+        if not self._active:
+            self._diagnostics.report_idle(_INACTIVE, is_error=True)
+            return
+        live.watch(self._inputs.explain_silence)
+        if outputs.quiet_s > _HEARTBEAT_S:
+            live.monitor.heartbeat()
+        self._annotated.publish()
+        self._ticks += 1
+        if self._ticks % _TICKS_PER_SURVEY == 0:
+            self._inputs.connect()
+            self._bundle_changed = self._bundle.stamps() != self._bundle_stamps
+        values = {
+            "model": self._bundle.folder,
+            "backend": self._student.backend.description,
+            "decisions_per_s": f"{live.rate_hz:.1f}",
+            "inference_ms": f"{1000 * live.latency_s:.0f}",
+            **{f"messages on {topic}": n for topic, n in self._inputs.counts.items()},
+        }
+        troubles = [outputs.journal_error, _BUNDLE_CHANGED if self._bundle_changed else ""]
+        warnings = [*live.monitor.warnings, *self._inputs.warnings, *filter(None, troubles)]
+        if outputs.status:
+            self._diagnostics.report(outputs.status, values, warnings)

@@ -1,0 +1,1 @@
+"""From labelled demonstrations to a bundle."""

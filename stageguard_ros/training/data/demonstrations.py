@@ -1,0 +1,88 @@
+"""A demonstration as training holds it, and the input spec measured on a set of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.perception.inputs import InputSpec, JointSpec, is_grey
+from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.labelling.signals import Signals
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """Arrays with a row for each moment. `patches` is [moment, view, camera, patch, feature]."""
+
+    truth: Truth
+    times_s: NDArray[np.float64]
+    joints: Floats
+    thumbnails: Pixels
+    patches: NDArray[np.float16]
+    example_images: Pixels
+
+    def poses(self, spec: InputSpec) -> Floats:
+        moments = zip(self.joints, self.thumbnails, strict=True)
+        return np.stack([spec.pose(joints, images) for joints, images in moments])
+
+    def signals(self, joints: Sequence[str]) -> Signals:
+        columns = dict(zip(joints, self.joints.T.astype(float), strict=True))
+        view = self.thumbnails.reshape(len(self.times_s), -1).astype(float)
+        return Signals(self.times_s, columns, view)
+
+
+def measure_inputs(
+    demonstrations: Sequence[Demonstration],
+    cameras: Sequence[str],
+    joints: Sequence[str],
+    robot: Robot,
+) -> InputSpec:
+    readings = np.concatenate([demonstration.joints for demonstration in demonstrations])
+    in_colour = [
+        camera
+        for index, camera in enumerate(cameras)
+        if not any(is_grey(d.thumbnails[:, index]) for d in demonstrations)
+    ]
+    levels = np.concatenate([d.thumbnails.mean(axis=(2, 3, 4)) for d in demonstrations])
+    spec = InputSpec(
+        tuple(cameras),
+        _measure_joints(readings, joints, robot),
+        colour_cameras=tuple(in_colour),
+        darkest=tuple(np.percentile(levels, 1, axis=0).round(1).tolist()),
+    )
+    speeds = np.concatenate(
+        [
+            np.linalg.norm(np.diff(d.poses(spec), axis=0), axis=1) / np.diff(d.times_s)
+            for d in demonstrations
+        ]
+    )
+    if not speeds.any():
+        raise StageGuardError(
+            f"the {'joints' if joints else 'images'} never change in these demonstrations; "
+            "choose other topics or columns in a robot file"
+        )
+    moving = speeds[speeds > 0.1 * np.percentile(speeds, 90)]
+    return replace(spec, typical_speed=float(np.median(moving)))
+
+
+def _measure_joints(readings: Floats, names: Sequence[str], robot: Robot) -> tuple[JointSpec, ...]:
+    if not names:
+        return ()
+    is_arm = np.array([name not in robot.grippers for name in names])
+    spread, low, high = readings.std(axis=0), readings.min(axis=0), readings.max(axis=0)
+    # A joint that the demonstrations hardly move must not have its noise magnified, and must not
+    # be refused for a modest movement. Only a wrong unit or mapping should fall out of range.
+    least_scale = max(0.5 * float(spread[is_arm].mean()) if is_arm.any() else 0.0, 1e-6)
+    margin = 2 * float((high - low)[is_arm].max(initial=1e-3))
+    return tuple(
+        JointSpec(n, float(low[i]) - margin, float(high[i]) + margin, max(float(s), least_scale))
+        if is_arm[i]
+        else JointSpec(n, -0.5, 1.5, 0.5, is_gripper=True)
+        for i, (n, s) in enumerate(zip(names, spread, strict=True))
+    )

@@ -1,0 +1,231 @@
+"""Training examples, made by replaying demonstrations through the monitor's own window.
+
+Ten demonstrations offer four shortcuts, and each has a counter here.
+
+- The clock: replays vary in speed and hold pauses, and progress is measured in travel.
+- The joints: some examples take their joints from another moment, and the video decides.
+- The direction of time: some replays turn back, and the label follows the frame.
+- Ignoring the instruction: each example is also asked about something that the robot is not doing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.lpu import LpuWindow
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.samples import Floats
+from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.explanation_targets import ExplanationTarget, ExplanationTargets
+from stageguard_ros.training.data.negative_instructions import negative_instructions
+from stageguard_ros.training.data.targets import frame_targets
+from stageguard_ros.training.model.student import QUESTIONS
+
+_REPLAYS = 8
+_STEP_S = 0.2
+_PAUSE_CHANCE = 0.02
+_REWINDS = 0.125
+_FOREIGN_JOINTS = 0.15
+_JOINT_NOISE = 0.15
+_NEAR_S = 1.5  # Examples this close to a transition are drawn more often.
+_NEAR_WEIGHT = 3.0
+_FAILING_WEIGHT = 5.0  # Failures are few, and they are what a false done is made of.
+_AMBIGUOUS_S = 0.8  # This close to a transition, the video alone cannot settle the label.
+_UNASKED_WEIGHT = 0.3
+_NEGATIVES = 2  # In each batch.
+_EXPLAINED = 0.125  # The share of a batch that also learns words.
+_EXPLANATION_NEAR_S = 0.15
+
+NO_WORD = -100
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`patches` is [window, slot, camera, patch, feature]; targets are [window, question].
+
+    `asks` numbers the `instructions`. The first windows have a caption for their first question:
+    `words` in the student's vocabulary, which are `tokens` in the base model's.
+    """
+
+    instructions: list[str]
+    words: NDArray[np.int64]
+    tokens: NDArray[np.int64]
+    asks: Floats
+    patches: NDArray[np.float16]
+    joints: Floats
+    done: Floats
+    done_weight: Floats
+    progress: Floats
+    progress_weight: Floats
+
+
+@dataclass(frozen=True)
+class _Example:
+    demonstration: int
+    frames: tuple[int, ...]
+    joints: Floats
+    rewound: bool
+
+
+class Examples:
+    def __init__(
+        self,
+        demonstrations: Sequence[Demonstration],
+        spec: InputSpec,
+        explanations: ExplanationTargets,
+        seed: int,
+    ) -> None:
+        self._demonstrations = demonstrations
+        self._spec = spec
+        self._vocabulary = np.array(explanations.vocabulary, np.int64)
+        self._rng = np.random.default_rng(seed)
+        tasks = dict.fromkeys(demonstration.truth.task for demonstration in demonstrations)
+        self.instructions = list(dict.fromkeys(s.instruction for t in tasks for s in t.leaves))
+        self._negatives = negative_instructions(self.instructions)
+        self._questions = min(QUESTIONS, max(len(task.leaves) for task in tasks)) + 1
+        poses = [demonstration.poses(spec) for demonstration in demonstrations]
+        self._targets = [frame_targets(d, p) for d, p in zip(demonstrations, poses, strict=True)]
+        replays = [
+            [e for n in range(_REPLAYS) for e in self._replay(index, pose, n < _REWINDS * _REPLAYS)]
+            for index, pose in enumerate(poses)
+        ]
+        self._examples = [example for its in replays for example in its]
+        self._chances = np.cumsum([self._weight(example) for example in self._examples])
+        shown = [(c, self._showing(c, replays[c.demonstration])) for c in explanations.items]
+        self._explained = [(explanation, examples) for explanation, examples in shown if examples]
+
+    def batch(self, size: int, rng: np.random.Generator) -> Batch:
+        self._rng = rng
+        count = max(1, round(_EXPLAINED * size)) if self._explained else 0
+        explained = [
+            self._explained[i] for i in rng.integers(len(self._explained) or 1, size=count)
+        ]
+        negatives = [
+            self._negatives[i] for i in rng.integers(len(self._negatives), size=_NEGATIVES)
+        ]
+        picks = self._draw(2 * (size - count), rng).reshape(-1, 2)
+        rows = [
+            self._row(its[rng.integers(len(its))], None, negatives, c.stage) for c, its in explained
+        ]
+        rows += [
+            self._row(self._examples[own], self._examples[other], negatives) for own, other in picks
+        ]
+
+        instructions = list(dict.fromkeys(text for asked, _ in rows for text in asked))
+        asks = np.array(
+            [[instructions.index(text) for text in asked] for asked, _ in rows], np.float32
+        )
+        words = np.full((count, max((len(c.words) for c, _ in explained), default=0)), NO_WORD)
+        for row, (explanation, _) in zip(words, explained, strict=True):
+            row[: len(explanation.words)] = explanation.words
+        columns = (np.stack(column) for column in zip(*(row for _, row in rows), strict=True))
+        return Batch(instructions, words, self._vocabulary[words.clip(0)], asks, *columns)
+
+    def frames(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Patches of single moments, and a batch's four targets for all the `instructions`."""
+        rows = []
+        for example in map(self._examples.__getitem__, self._draw(size, rng)):
+            demonstration, frame = self._demonstrations[example.demonstration], example.frames[-1]
+            task, targets = demonstration.truth.task, self._targets[example.demonstration]
+            own = [self.instructions.index(stage.instruction) for stage in task.leaves]
+            done, progress, weight = np.zeros((3, len(self.instructions)), np.float32)
+            done[own], progress[own] = targets.done[frame], targets.progress[frame]
+            weight[:] = _UNASKED_WEIGHT / len(weight)
+            weight[own] = _weights(task, targets.position[frame]) * ~targets.released[frame]
+            views, cameras = demonstration.patches.shape[1:3]
+            patches = demonstration.patches[
+                frame, rng.integers(views, size=cameras), range(cameras)
+            ]
+            known = np.isfinite(progress)
+            rows.append((patches, done, weight, np.nan_to_num(progress), weight * known))
+        return [np.stack(column) for column in zip(*rows, strict=True)]
+
+    def _draw(self, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        return np.asarray(np.searchsorted(self._chances, rng.random(size) * self._chances[-1]))
+
+    def _weight(self, example: _Example) -> float:
+        targets, frame = self._targets[example.demonstration], example.frames[-1]
+        if targets.is_failing[frame]:
+            return _FAILING_WEIGHT
+        return _NEAR_WEIGHT if targets.to_transition_s[frame].min() < _NEAR_S else 1.0
+
+    def _showing(
+        self, explanation: ExplanationTarget, examples: Sequence[_Example]
+    ) -> list[_Example]:
+        """The examples at a caption's moment, and on its side of any transition."""
+        demonstration = self._demonstrations[explanation.demonstration]
+        truth, done = demonstration.truth, self._targets[explanation.demonstration].done
+        alike = done[:, truth.task.index(explanation.stage)] == truth.is_done(
+            explanation.stage, explanation.time_s
+        )
+        fits = alike & (np.abs(demonstration.times_s - explanation.time_s) <= _EXPLANATION_NEAR_S)
+        return [example for example in examples if fits[example.frames[-1]] and not example.rewound]
+
+    def _replay(self, index: int, poses: Floats, rewinds: bool) -> Iterator[_Example]:
+        demonstration, rng = self._demonstrations[index], self._rng
+        times = demonstration.times_s
+        window: LpuWindow[int] = LpuWindow(self._spec)
+        stride_s = _STEP_S * 2 ** rng.uniform(-1, 1)
+        path = np.arange(times[0] + rng.uniform(0, stride_s), times[-1], stride_s)
+        turn = len(path)
+        if rewinds:
+            path = np.concatenate([path, path[::-1]])
+        clock_s = 0.0
+        for step, time_s in enumerate(path):
+            frame = int(np.abs(times - time_s).argmin())
+            for _ in range(6 if rng.random() < _PAUSE_CHANCE else 1):
+                clock_s += _STEP_S
+                view = window.push(clock_s, poses[frame], demonstration.joints[frame], frame)
+                yield _Example(index, view.frames, view.joints, rewound=step >= turn)
+
+    def _row(
+        self, example: _Example, other: _Example | None, negatives: Sequence[str], first: str = ""
+    ) -> tuple[list[str], tuple[np.ndarray, ...]]:
+        """The instructions asked, with the stage `first` in front, and the example's arrays."""
+        rng, frame = self._rng, example.frames[-1]
+        demonstration = self._demonstrations[example.demonstration]
+        task, targets = demonstration.truth.task, self._targets[example.demonstration]
+        foreign = bool(self._spec.joints) and rng.random() < _FOREIGN_JOINTS
+        joints = (other if other and foreign else example).joints
+        joints = joints + rng.normal(0, _JOINT_NOISE, joints.shape).astype(np.float32)
+
+        asks, weight = self._choose_questions(task, targets.position[frame], first)
+        weight = weight * ~targets.released[frame, asks]
+        if (other and foreign) or example.rewound:
+            weight = weight * (targets.to_transition_s[frame, asks] > _AMBIGUOUS_S)
+        done, progress = targets.done[frame, asks], targets.progress[frame, asks]
+
+        own = [stage.instruction for stage in task.leaves]
+        others = [*negatives, *(text for text in self.instructions if text not in own)]
+        extra = [others[i] for i in rng.integers(len(others), size=self._questions - len(asks))]
+        done, progress = (np.pad(each, (0, len(extra))) for each in (done, progress))
+        weight = np.pad(weight, (0, len(extra)), constant_values=_UNASKED_WEIGHT)
+        numbers = joints, done, weight, np.nan_to_num(progress), weight * np.isfinite(progress)
+        views = rng.integers(demonstration.patches.shape[1], size=len(example.frames))
+        patches = demonstration.patches[list(example.frames), views]
+        return [own[i] for i in asks] + extra, (patches, *(n.astype(np.float32) for n in numbers))
+
+    def _choose_questions(
+        self, task: Task, position: int, first: str
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The stages of full weight, then others at random."""
+        weights = _weights(task, position)
+        order = self._rng.random(len(weights)) - 0.5 * (weights == 1)
+        order[position : position + 1] = -1
+        if first:
+            order[task.index(first)] = -2
+        asks = np.argsort(order)[:QUESTIONS]
+        return asks, weights[asks]
+
+
+def _weights(task: Task, position: int) -> NDArray[np.float64]:
+    """Full for the stages that the tracker asks about at `position`, or would if it lagged."""
+    weights = np.full(len(task.leaves), _UNASKED_WEIGHT)
+    weights[[*task.holding(position), *range(max(0, position - 2), position)]] = 1
+    weights[position : position + 1] = 1
+    return weights

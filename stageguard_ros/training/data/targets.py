@@ -1,0 +1,58 @@
+"""What the student should answer at each frame of a demonstration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stageguard_ros.core.plan.labels import Outcome
+from stageguard_ros.core.samples import Floats
+from stageguard_ros.training.data.demonstrations import Demonstration
+
+_GRACE_S = 1.5  # A released stage must go on holding while the monitor confirms the release.
+_LEAD_S = 0.06  # So that the student is sure by the time of the label, and not a frame later.
+_FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone.
+
+
+@dataclass(frozen=True)
+class Targets:
+    """For each frame of a demonstration and each stage. Unknown progress is NaN."""
+
+    done: Floats
+    progress: Floats
+    to_transition_s: Floats
+    released: NDArray[np.bool_]
+    position: list[int]
+    is_failing: NDArray[np.bool_]
+
+
+def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
+    truth, times = demonstration.truth, demonstration.times_s
+    steps = np.linalg.norm(np.diff(poses, axis=0, prepend=poses[:1]), axis=1)
+    travel = np.cumsum(steps + 1e-4)
+    shape = (len(times), len(truth.task.leaves))
+    done, progress, to_transition_s = (np.zeros(shape, np.float32) for _ in range(3))
+    for column, stage in enumerate(truth.task.leaves):
+        changes = [c.time_s for c in truth.transitions if c.stage == stage.name]
+        to_transition_s[:, column] = np.abs(times[:, None] - changes).min(axis=1, initial=np.inf)
+        for row, time_s in enumerate(times):
+            progress[row, column] = truth.is_done(stage.name, time_s)
+            done[row, column] = progress[row, column] or truth.is_done(stage.name, time_s + _LEAD_S)
+            attempt = truth.attempt(stage.name, time_s)
+            if attempt and attempt.outcome is Outcome.FAILED:
+                progress[row, column] = np.nan
+            elif attempt:
+                start, end = np.interp([attempt.start_s, attempt.end_s], times, travel)
+                progress[row, column] = (travel[row] - start) / max(end - start, 1e-6)
+    positions = [truth.position(time_s) for time_s in times]
+    released = np.zeros(shape, bool)
+    for row, time_s in enumerate(times):
+        # Nothing shows that an object was once picked, so to teach it would teach the scenery.
+        position = min(positions[row], truth.position(time_s - _GRACE_S))
+        released[row, : min(position, shape[1] - 1)] = True
+        released[row, list(truth.task.holding(position))] = False
+    ends_s = [label.end_s for label in truth.labels if label.outcome is not Outcome.DONE]
+    is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
+    return Targets(done, progress, to_transition_s, released, positions, is_failing)

@@ -1,0 +1,1 @@
+"""Teachers, and the rationales that they give."""

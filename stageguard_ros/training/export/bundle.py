@@ -1,0 +1,104 @@
+"""Writes a trained student as a bundle."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import save
+
+from stageguard_ros.core.perception.lpu import LpuWindow, WindowView
+from stageguard_ros.core.samples import Floats
+from stageguard_ros.files.atomic import write_json
+from stageguard_ros.runtime.assembly import Ingredient, Recipe, checksums, write_base_files
+from stageguard_ros.runtime.backends.base import Tensors
+from stageguard_ros.runtime.manifest import (
+    ADAPTER,
+    EXPLAINER,
+    OOD_DETECTOR,
+    RECIPE,
+    REFERENCE,
+    Manifest,
+)
+from stageguard_ros.runtime.prompts import PromptWriter
+from stageguard_ros.runtime.student import decision_inputs
+from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.export import graphs
+from stageguard_ros.training.export.graphs import DecisionGraph, VisionGraph
+from stageguard_ros.training.export.ood import fit_ood_detector
+from stageguard_ros.training.model.backbone import Backbone
+from stageguard_ros.training.model.student import StudentModel, merge_adapter
+
+_REFERENCE_IMAGES = 2
+_REFERENCE_WINDOWS = 6
+
+
+def write_bundle(
+    folder: Path,
+    manifest: Manifest,
+    backbone: Backbone,
+    model: StudentModel,
+    demonstrations: Sequence[Demonstration],
+    writer: PromptWriter,
+) -> None:
+    """Fill the empty `folder`. This merges the adapter into `model`, which cannot train after."""
+    images = [{"images": d.example_images} for d in demonstrations[:_REFERENCE_IMAGES]]
+    views = _views(demonstrations[0], manifest, model)
+    instructions = [stage.instruction for stage in demonstrations[0].truth.task.leaves]
+    prompt = writer.pack(instructions, manifest.questions)[0]
+    parts: dict[str, tuple[graphs.Graph, Sequence[Tensors]]] = {
+        "vision": (VisionGraph(backbone.vision.cpu(), model.pooler), images),
+        "decision": (DecisionGraph(model.decider), [decision_inputs(v, prompt) for v in views]),
+    }
+    if wording := manifest.wording:
+        case = decision_inputs(views[0], writer.write(instructions[:1], wording.text_tokens))
+        case["words"] = writer.embed(np.resize(wording.vocabulary[1:], wording.length - 1))
+        parts[EXPLAINER] = DecisionGraph(model.decider, explains=True), [case]
+    # The reference comes from the model as trained, so it also checks the merge and the export.
+    reference: dict[str, np.ndarray] = {}
+    for name, (graph, cases) in parts.items():
+        for side, rows in (("in", cases), ("out", [graphs.run(graph, case) for case in cases])):
+            reference |= {f"{name}/{side}/{k}": np.stack([r[k] for r in rows]) for k in rows[0]}
+    (folder / REFERENCE).write_bytes(save(reference))
+    (folder / ADAPTER).write_bytes(save(merge_adapter(model.decider, backbone.language_key)))
+    (folder / OOD_DETECTOR).write_bytes(fit_ood_detector(demonstrations).to_bytes())
+
+    base = _base_matrices(backbone)
+    layouts: dict[str, dict[Ingredient, int]] = {}
+    for name, (graph, cases) in parts.items():
+        files = manifest.graphs[name]
+        layout = layouts.setdefault(files.weights, {})
+        graphs.export(graph, cases[0], base, folder / files.onnx, files.weights, layout)
+    recipe = Recipe(backbone.embeddings_key, {name: [*its] for name, its in layouts.items()})
+    digest = write_base_files(folder, manifest, recipe)
+    write_json(folder / RECIPE, {"base_digest": digest, **asdict(recipe)})
+    names = (*manifest.own_files, *manifest.base_files)
+    replace(manifest, checksums=checksums(folder, names)).write(folder)
+
+
+def _views(
+    demonstration: Demonstration, manifest: Manifest, model: StudentModel
+) -> list[WindowView[Floats]]:
+    """Windows from a real run: at its transitions, where errors matter most, and spread over it."""
+    times, poses = demonstration.times_s, demonstration.poses(manifest.inputs)
+    moments = [change.time_s for change in demonstration.truth.transitions][:3]
+    moments += list(np.linspace(times[0], times[-1], _REFERENCE_WINDOWS - len(moments)))
+    window: LpuWindow[Floats] = LpuWindow(manifest.inputs)
+    with torch.no_grad():
+        tokens = model.pooler(torch.tensor(demonstration.patches[:, 0]).float()).numpy()
+    views = [
+        window.push(*row) for row in zip(times, poses, demonstration.joints, tokens, strict=True)
+    ]
+    return [views[int(np.abs(times - moment).argmin())] for moment in moments]
+
+
+def _base_matrices(backbone: Backbone) -> dict[str, np.ndarray]:
+    return {
+        f"{prefix}.{name}": weight.detach().numpy()
+        for prefix, module in backbone.stored_as.items()
+        for name, weight in module.named_parameters()
+        if weight.ndim > 1
+    }

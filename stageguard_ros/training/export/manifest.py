@@ -1,0 +1,81 @@
+"""The manifest of a student that has just been trained."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.recordings.labelled import LabelledData
+from stageguard_ros.runtime.manifest import (
+    BUNDLE_VERSION,
+    EXPLAINER,
+    Calibration,
+    GraphFiles,
+    Manifest,
+    WordingSpec,
+)
+from stageguard_ros.sensors import preprocess
+from stageguard_ros.training.data.explanation_targets import (
+    ExplanationTargets,
+)
+from stageguard_ros.training.distillation.rationales import Rationale
+from stageguard_ros.training.model.student import MAX_TEXT_TOKENS, QUESTIONS
+from stageguard_ros.training.settings import TrainSettings
+
+
+def describe_student(
+    data: LabelledData,
+    held_out: LabelledData,
+    spec: InputSpec,
+    settings: TrainSettings,
+    processes: int,
+    learns_qa: bool,
+) -> Manifest:
+    def names(part: LabelledData) -> list[int | str]:
+        several = len(data.tasks) > 1
+        return [
+            f"{s.truth.task.name}/{s.entry.id}" if several else s.entry.id for s in part.sources
+        ]
+
+    return Manifest(
+        base_model=settings.base_model,
+        inputs=spec,
+        resize=preprocess.METHOD,
+        image_size=settings.image_size,
+        text_tokens=MAX_TEXT_TOKENS,
+        questions=QUESTIONS,
+        graphs={n: GraphFiles(f"{n}.onnx", f"{n}.weights") for n in ("vision", "decision")},
+        tasks=data.tasks,
+        robot=data.rig.robot,
+        calibration=Calibration(),
+        wording=None,
+        checksums={},
+        training={
+            "episodes": names(data),
+            "held_out": names(held_out),
+            "settings": asdict(settings),
+            "processes": processes,
+        },
+        version=BUNDLE_VERSION if learns_qa else 1,
+    )
+
+
+def with_explainer(
+    manifest: Manifest,
+    explanations: ExplanationTargets,
+    rationales: Sequence[Rationale],
+    text_tokens: int,
+) -> Manifest:
+    if not explanations.items:
+        return manifest
+    teachers = sorted({f"{rationale.teacher} ({rationale.source})" for rationale in rationales})
+    taught = {"teachers": teachers, "given": len(rationales), "kept": len(explanations.items)}
+    # It reads the same weights file as the decision graph.
+    files = replace(manifest.graphs["decision"], onnx=f"{EXPLAINER}.onnx")
+    return replace(
+        manifest,
+        graphs={**manifest.graphs, EXPLAINER: files},
+        wording=WordingSpec(text_tokens, explanations.length, explanations.vocabulary),
+        training={**manifest.training, "explanations": taught},
+    )

@@ -1,0 +1,76 @@
+"""The README that goes into a bundle."""
+
+from __future__ import annotations
+
+import re
+
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation.scorecard import as_table
+from stageguard_ros.runtime.manifest import Manifest
+from stageguard_ros.training.export.old_evaluation import Evaluation
+
+
+def _text(value: object) -> str:
+    return re.sub(r"([\\`*\[\]<>|#&])", r"\\\1", str(value))
+
+
+def model_card(manifest: Manifest, evaluation: Evaluation) -> str:
+    training = manifest.training
+    settings, thresholds = training["settings"], manifest.calibration.thresholds
+    return f"""\
+# StageGuard student: {_text(", ".join(task.name for task in manifest.tasks))}
+
+The first {settings["vision_layers"]} vision and {settings["language_layers"]} language layers of \
+{_text(manifest.base_model)}, whose licence applies, with a LoRA adapter and heads for done and \
+progress. It learned from {len(training["episodes"])} demonstrations, which `bundle.json` lists \
+with the settings.
+
+- Cameras: {_text(", ".join(manifest.inputs.cameras))}, at {manifest.image_size} px
+- Joints: {_text(", ".join(manifest.inputs.joint_names) or "none")}
+- Thresholds: done from {thresholds.done:.2f}, undone up to {thresholds.undone:.2f}
+- Explanations: {_explanations(manifest)}
+
+{"".join(map(_plan, manifest.tasks))}## Held-out figures
+
+{held_out_figures(manifest, evaluation)}
+
+## Limits
+
+It knows this robot, scene and wording only, and only the failures that its demonstrations show. \
+Before relying on it, score it on recordings that it has never seen, with \
+`stageguard audit RECORDINGS --model BUNDLE --labels LABELS.csv`.
+"""
+
+
+def _plan(task: Task) -> str:
+    rows = "".join(f"| {_text(s.name)} | {_text(s.instruction)} |\n" for s in task.leaves)
+    return f"| Stage of {_text(task.name)} | Instruction |\n|---|---|\n{rows}\n"
+
+
+def _explanations(manifest: Manifest) -> str:
+    if not manifest.wording:
+        return "none were learned, so a rule words each event"
+    taught = manifest.training["explanations"]
+    whose = (
+        "in its own words" if manifest.training["settings"]["explanations"] == "own" else "as given"
+    )
+    teachers = _text(", ".join(taught["teachers"]))
+    return f"{taught['kept']} of {taught['given']} from {teachers}, {whose}"
+
+
+def held_out_figures(manifest: Manifest, evaluation: Evaluation) -> str:
+    if not evaluation.traces:
+        return "No episode was held out, so the student is neither calibrated nor checked."
+    training, (abstained, moments) = manifest.training, evaluation.abstentions
+    text = f"""\
+Held out from training: {_text(", ".join(map(str, training["held_out"])))}. The thresholds were \
+set on these episodes, so the figures lean high. An advance counts within \
+{training["settings"]["tolerance_s"]:g} s. Brackets hold 95% intervals.
+
+{as_table(evaluation.scores)}
+
+The student abstained at {abstained} of {moments} moments."""
+    if wordings := evaluation.wordings:
+        agreed = sum(wording.agrees for wording in wordings)
+        text += f" Its words bore out {agreed} of its {len(wordings)} events."
+    return text

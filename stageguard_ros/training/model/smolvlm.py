@@ -1,0 +1,88 @@
+"""SmolVLM2, in either size."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+from torch import Tensor, nn
+
+from stageguard_ros.sensors.preprocess import shrink
+from stageguard_ros.training.model.backbone import Backbone
+from stageguard_ros.training.settings import TrainSettings
+
+
+class VisionTower(nn.Module):
+    """From RGB bytes to patch features. It stays frozen, so training encodes each frame once."""
+
+    positions: Tensor
+
+    def __init__(self, vision_model: Any, image_size: int) -> None:
+        super().__init__()
+        embeddings = vision_model.embeddings
+        self.patch_embedding = embeddings.patch_embedding
+        self.layers = vision_model.encoder.layers
+        # SmolVLM spreads a small image over its whole grid of position embeddings.
+        grid, patches = embeddings.num_patches_per_side, image_size // embeddings.patch_size
+        cells = torch.arange(patches) * grid // patches
+        table = embeddings.position_embedding.weight.detach()
+        self.register_buffer("positions", table[(cells[:, None] * grid + cells).flatten()])
+
+    def forward(self, images: Tensor) -> Tensor:
+        pixels = images.float().permute(0, 3, 1, 2) / 127.5 - 1
+        hidden: Tensor = self.patch_embedding(pixels).flatten(2).transpose(1, 2) + self.positions
+        for layer in self.layers:
+            hidden = layer(hidden, None)
+        return hidden
+
+
+def load(folder: Path, settings: TrainSettings) -> Backbone:
+    config = transformers.AutoConfig.from_pretrained(folder)
+    config.vision_config.num_hidden_layers = settings.vision_layers
+    config.text_config.num_hidden_layers = settings.language_layers
+    transformers.logging.set_verbosity_error()  # It would list every layer that is left out.
+    transformers.logging.disable_progress_bar()
+    whole = transformers.AutoModelForImageTextToText.from_pretrained(
+        folder, config=config, dtype=torch.float32, attn_implementation="eager"
+    )
+    model = whole.requires_grad_(False).eval().model
+    vision, language = VisionTower(model.vision_model, settings.image_size), model.text_model
+    embeddings = language.embed_tokens.weight.detach()
+    del language.embed_tokens  # The student is handed embeddings, and need not carry the table.
+    return Backbone(
+        vision,
+        language,
+        embeddings,
+        whole.lm_head.weight.detach(),
+        language_key="model.text_model",
+        embeddings_key="model.text_model.embed_tokens.weight",
+        stored_as={
+            "model.vision_model.embeddings.patch_embedding": vision.patch_embedding,
+            "model.vision_model.encoder.layers": vision.layers,
+            "model.text_model.layers": language.layers,
+        },
+    )
+
+
+class ImagePrompter:
+    """Stands in for SmolVLM's processor, which needs torchvision. An image is a single tile."""
+
+    def __init__(self, name: str, config: Any, side: int) -> None:
+        self._side = side
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        self.chat_template = self.tokenizer.chat_template
+        count = (side // config.vision_config.patch_size // config.scale_factor) ** 2
+        self._tile = (
+            f"<fake_token_around_image><global-img>{'<image>' * count}<fake_token_around_image>"
+        )
+
+    def __call__(self, text: str, images: Sequence[Image.Image], return_tensors: str) -> Any:
+        inputs = self.tokenizer(text.replace("<image>", self._tile), return_tensors=return_tensors)
+        pixels = np.stack([shrink(np.asarray(image), self._side) for image in images])
+        inputs["pixel_values"] = torch.tensor(pixels).permute(0, 3, 1, 2)[None] / 127.5 - 1
+        return inputs

@@ -1,0 +1,1 @@
+"""Clients of whole vision-language models, local and remote."""

@@ -1,0 +1,117 @@
+"""A whole vision-language model in this process, through transformers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import transformers
+from PIL import Image
+
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.training.distillation.questions import inert
+from stageguard_ros.vlm.attention_cache import with_cache
+
+Part = str | Image.Image
+
+_USUAL_SIDE = 512
+_SLOT = "THEQUESTION"
+
+
+class LocalVlm:
+    """Holds one conversation at a time. `side` is for SmolVLM; other models choose their own."""
+
+    def __init__(self, name: str, side: int = _USUAL_SIDE) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            self._model = transformers.AutoModelForImageTextToText.from_pretrained(
+                name,
+                dtype="auto" if self._device == "cuda" else torch.float32,
+                use_safetensors=True,
+            ).to(self._device)
+            self._processor = _load_processor(name, self._model.config, side)
+        except (OSError, ValueError, ImportError) as error:
+            raise StageGuardError(
+                f"cannot load {name} ({' '.join(str(error).split())[:300]}); "
+                "give a vision-language model's hub name or folder"
+            ) from error
+        self.tokenizer = self._processor.tokenizer
+        self._cache: dict[str, Any] = {}
+
+    def tokens(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(inert(text), add_special_tokens=False))
+
+    def begin(self, parts: Sequence[Part], markup: str = "") -> None:
+        """Start a conversation with the user's turn. Only its closing `markup` is not escaped."""
+        self._start(
+            self._prompt(parts, markup), [part for part in parts if not isinstance(part, str)]
+        )
+
+    @torch.no_grad()
+    def first_words(
+        self, images: Sequence[Image.Image], opening: str, questions: Sequence[str]
+    ) -> torch.Tensor:
+        """The logits of each answer's first word. The images and `opening` are read once."""
+        before, after = self._prompt([*images, opening + _SLOT]).split(_SLOT)
+        self._start(before, images).batch_repeat_interleave(len(questions))
+        rows = [
+            torch.tensor(self.tokenizer.encode(inert(question) + after, add_special_tokens=False))
+            for question in questions
+        ]
+        # The padding comes after each question, so no word of the question sees it.
+        ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self._device)
+        ends, which = torch.tensor([len(row) - 1 for row in rows]).unique(return_inverse=True)
+        logits: torch.Tensor = self._model(
+            input_ids=ids, **self._cache, logits_to_keep=ends.to(self._device)
+        ).logits
+        return logits[torch.arange(len(rows)), which]
+
+    @torch.no_grad()
+    def read(self, tokens: Sequence[int]) -> torch.Tensor:
+        """Add tokens to the conversation, and return the logits of the next one."""
+        ids = torch.tensor([tokens], device=self._device)
+        logits: torch.Tensor = self._model(input_ids=ids, **self._cache, logits_to_keep=1).logits
+        return logits[0, -1]
+
+    def choose(self, opening: Sequence[int], options: Sequence[str]) -> int:
+        """Greedy decoding after `opening`, held to the tokens of the options."""
+        left = {number: self.tokens(option) for number, option in enumerate(options)}
+        logits = self.read(opening)
+        while all(left.values()):
+            token = max({each[0] for each in left.values()}, key=lambda t: float(logits[t]))
+            left = {number: each[1:] for number, each in left.items() if each[0] == token}
+            logits = self.read([token])
+        return min(left, key=lambda number: len(left[number]))
+
+    def _prompt(self, parts: Sequence[Part], markup: str = "") -> str:
+        content = [
+            {"type": "text", "text": inert(part)} if isinstance(part, str) else {"type": "image"}
+            for part in parts
+        ]
+        content += [{"type": "text", "text": markup}] if markup else []
+        prompt: str = self.tokenizer.apply_chat_template(
+            [{"role": "user", "content": content}],
+            chat_template=self._processor.chat_template,
+            add_generation_prompt=True,
+            tokenize=False,
+        )
+        return prompt
+
+    @torch.no_grad()
+    def _start(self, prompt: str, images: Sequence[Image.Image]) -> transformers.Cache:
+        inputs = self._processor(text=prompt, images=images, return_tensors="pt").to(self._device)
+        cache = transformers.DynamicCache(config=self._model.config)
+        self._cache = with_cache(self._model, cache)
+        self._model(**inputs, **self._cache, logits_to_keep=1)
+        return cache
+
+
+def _load_processor(name: str, config: Any, side: int) -> Any:
+    if config.model_type != "smolvlm":
+        return transformers.AutoProcessor.from_pretrained(name)
+    from stageguard_ros.training.model.smolvlm import ImagePrompter
+
+    return ImagePrompter(name, config, side)
