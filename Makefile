@@ -19,7 +19,7 @@ demo: build
 test: .venv/dev.stamp
 	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint build
 	OMP_NUM_THREADS=1 $(RUN) python -m pytest --numprocesses 2 --dist loadfile \
-		--no-loadscope-reorder $(ARGS)
+		--no-loadscope-reorder --require-ros $(ARGS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

@@ -9,14 +9,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.labelled import labelled
+from stageguard_ros.cli.demonstrations import labelled_sources
 from stageguard_ros.core.events import Kind, State
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, Pixels, Sample
 from stageguard_ros.evaluation.markdown import share
 from stageguard_ros.evaluation.probes.distortions import cover
 from stageguard_ros.recordings.catalogue import find_episodes
+from stageguard_ros.recordings.labelled import gather
 from stageguard_ros.recordings.selection import select_all
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
@@ -64,7 +66,9 @@ def main() -> None:
     args = parser.parse_args()
     bundle = Bundle.open(args.model)
     student = BundleStudent(bundle, BackendSettings(threads=args.threads))
-    data = labelled(bundle, args.test, args.episodes)
+    labels = [str(args.test / "labels.csv")]
+    sources = labelled_sources([args.test], args.episodes, [bundle.task()], labels)
+    data = gather(sources, bundle.manifest.robot)
     faults: dict[str, Fault] = {
         "Covered": covered,
         "Dark": lambda frame, _: frame.load() // 6,
@@ -77,12 +81,12 @@ def main() -> None:
         updates = []
         for source, camera in zip(data.sources, itertools.cycle(data.rig.cameras)):
             episode, from_s = source.entry.episode, source.truth.labels[0].end_s / 2
-            monitor = Monitor(student, bundle.task(), robot=data.rig.robot)
+            monitor = Monitor(StudentPredictor(student), bundle.task(), robot=data.rig.robot)
             monitor.start_episode(origin_ns=0)
-            samples = spoiled(episode.samples(data.rig.select(episode)), camera, from_s, fault)
+            samples = spoiled(data.rig.samples(episode), camera, from_s, fault)
             # Kept without their frames, which would fill the memory.
             updates += [
-                replace(update, frames=(), view=None)
+                replace(update, frames=())
                 for update in monitor.run(samples)
                 if any(frame.stamp_ns >= from_s * NS_PER_S for frame in update.frames)
             ]

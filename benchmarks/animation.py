@@ -8,16 +8,14 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.simulation import loop
-from benchmarks.simulation.contestants import COMMANDED, Contest
+from benchmarks.simulation.contestants import Contest
 from benchmarks.simulation.faults import Fault, injection
 from benchmarks.simulation.plans import PLANS
 from benchmarks.simulation.rig import CAMERAS, CONTROL_HZ, STEPS_PER_FRAME
 from benchmarks.simulation.scene import Scene
-from benchmarks.simulation.student import CandidStudent, StudentSwitcher
 from benchmarks.simulation.world import World
 from stageguard_ros.core.events import Kind
 from stageguard_ros.files.atomic import atomic_file
-from stageguard_ros.runtime.bundle import Bundle
 
 _SIDE, _BANNER = 240, 56
 _SPEED = 1.5
@@ -52,7 +50,7 @@ def main() -> None:
     plan, frames = PLANS[args.task], []
     scene = Scene(plan.number, renders=True, largest_side=_SIDE)
     world = World(scene, plan, [loop.TEST_STREAM, args.seed], [injection(plan, Fault.DROP, 0)])
-    switcher = StudentSwitcher(CandidStudent(Bundle.open(args.model), plan.task), COMMANDED)
+    switcher = Contest(args.out, args.model).maker("student", plan, scene)()
 
     def film() -> None:
         if not world.steps % STEPS_PER_FRAME:

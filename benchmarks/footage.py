@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from stageguard_ros.audit.compatibility import select
+from stageguard_ros.audit.compatibility import rig_for
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, Pixels
 from stageguard_ros.recordings.catalogue import find_episodes
@@ -29,7 +29,7 @@ class Moment:
 def moments(recording: Path, bundle: Bundle, size: tuple[int, int] = VGA) -> Iterator[Moment]:
     """An image of each of the bundle's cameras with the joints, from the first episode."""
     episode, spec = find_episodes([recording]).entries[0].episode, bundle.manifest.inputs
-    selection = select(bundle, episode, Robot())
+    selection = rig_for(bundle, Robot()).select(episode)
     images: dict[str, Pixels] = {}
     joints: dict[str, float] = {}
     for sample in episode.samples(selection):

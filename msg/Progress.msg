@@ -11,7 +11,7 @@ string FINISHED="finished"
 std_msgs/Header header  # The stamp is that of the newest frame used, or zero before any.
 bool decided            # True if this message comes from a new frame, false for a heartbeat.
 string state            # One of the constants above.
-string reason           # Why the state is unknown, or the joint condition that is awaited.
+string reason           # Why the state is unknown, or what a stage that looks done waits for.
 string episode_id
 uint64 attempt
 string task

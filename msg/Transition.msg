@@ -16,7 +16,8 @@ string BLIND="blind"
 string SIGHTED="sighted"
 
 std_msgs/Header header  # The stamp is on the first camera's clock.
-string id               # "<episode_id>:<sequence>", the same each time the event is published.
+string id               # Unique, and the same each time the event is published. It is
+                        # "<episode_id>:<sequence>", with a token between the two after a crash.
 string episode_id
 uint64 sequence         # Rises by one with each event, across episodes and restarts.
 uint64 attempt          # The attempt in which it happened, as returned by ~/arm_stage.
@@ -25,4 +26,4 @@ string stage
 string active_stage     # Where the plan stands afterwards. Empty once it is finished.
 float64 time_s          # Since the episode's start.
 float32 probability     # For advance and regress: that the stage is done.
-string reason           # For stall, timeout and blind.
+string reason           # For stall, timeout and blind. For regress: empty, or "never seen done".

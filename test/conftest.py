@@ -9,11 +9,21 @@ from stageguard_ros.cli.main import main
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
+from support.network import ros_problem
 
 pytest_plugins = ["support.browser"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-ros", action="store_true", help="Fail where ROS tests would skip.")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-ros") and (problem := ros_problem()):
+        raise pytest.UsageError(f"the ROS tests would be skipped: {problem}")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,11 +5,10 @@ import pytest
 
 from stageguard_ros.cli.main import build_parser
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.files.labels_file import load_labels
 from stageguard_ros.files.yaml_files import load_robot, parse_task
 from stageguard_ros.ros.executor.settings import ExecutorSettings
 from stageguard_ros.ros.settings import SCHEMAS
-from support.example import ROOT
+from support.example import ROOT, load_labels
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

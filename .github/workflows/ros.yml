@@ -33,4 +33,4 @@ jobs:
           source /opt/ros/${{ matrix.distro }}/setup.bash
           .venv/bin/python -m pip install --constraint requirements/dev.txt \
             hypothesis playwright psutil py-trees pytest
-          scripts/loopback.sh python -m pytest test/core test/sensors test/ros
+          scripts/loopback.sh python -m pytest --require-ros test/core test/sensors test/ros

@@ -13,7 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
 from benchmarks.footage import Moment
-from stageguard_ros.ros.stamps import to_header
+from stageguard_ros.ros.conversions import to_header
 
 _NEAR_S, _FAR_S = 0.7, 2.0  # From the end of the stage.
 _FOOTAGE_HZ = 10

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,15 +10,21 @@ from typing import TYPE_CHECKING
 from benchmarks.simulation.history import History
 from benchmarks.simulation.loop import Switcher
 from benchmarks.simulation.plans import Plan
-from benchmarks.simulation.switchers import JudgeSwitcher, oracle
+from benchmarks.simulation.switchers import JudgeSwitcher, StudentSwitcher, oracle
 from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.evaluation.baselines.commanded import JointsAndSkill, SkillTimer
+from stageguard_ros.files.cache import code_version, result_key
+from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.student import BundleStudent
 
 if TYPE_CHECKING:
     from benchmarks.simulation.scene import Scene
 
 NAMES = ("student", "oracle", "timer", "joints")
 COMMANDED = MonitorSettings(mode="commanded")
+
+_CODE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -34,38 +39,41 @@ class Contest:
     joints_undone: float = 0.2
 
     def folder(self, switcher: str) -> Path:
-        """Runs are reused only under the same settings."""
+        """Runs are reused only under the same settings and code."""
         own = {
             "student": lambda: Bundle.find(self.model).digest,
             "oracle": lambda: None,
             "timer": lambda: self.timer_margin,
             "joints": lambda: (self.joints_done, self.joints_undone),
         }[switcher]()
-        key = hashlib.sha256(repr((own, self.latency_s)).encode()).hexdigest()[:10]
-        return self.out / f"{switcher}-{key}"
+        return self.out / f"{switcher}-{result_key(own, self.latency_s, code_version(_CODE))}"
 
     def maker(self, switcher: str, plan: Plan, scene: Scene) -> Callable[[], Switcher]:
-        from benchmarks.simulation import baselines, student
-
+        task = plan.task
         if switcher == "student":
-            model = student.CandidStudent(Bundle.open(self.model), plan.task)
-            return lambda: student.StudentSwitcher(model, COMMANDED)
+            bundle = Bundle.open(self.model)
+            student = BundleStudent(bundle, BackendSettings(threads=1))
+            return lambda: StudentSwitcher(student, task, COMMANDED, bundle.manifest.robot)
         if switcher == "oracle":
-            return lambda: JudgeSwitcher(plan.task, oracle, COMMANDED)
+            return lambda: JudgeSwitcher(task, oracle, COMMANDED)
         histories = self._demonstrations(plan, scene)
+        judge: SkillTimer | JointsAndSkill
         if switcher == "timer":
-            timer = baselines.Timer(plan.task, histories, self.timer_margin)
-            return lambda: JudgeSwitcher(plan.task, timer, replace(COMMANDED, stall_s=3600))
-        trees = baselines.JointsOnly(plan.task, histories)
-        settings = replace(
-            COMMANDED, done_threshold=self.joints_done, undone_threshold=self.joints_undone
-        )
-        return lambda: JudgeSwitcher(plan.task, trees, settings)
+            clean = [row for each in histories if not each.struck for row in each.labels(task)]
+            judge = SkillTimer(task, clean, self.timer_margin)
+            settings = replace(COMMANDED, stall_s=3600)
+        else:
+            judge = JointsAndSkill([(each.skill_log(task), each.holds) for each in histories])
+            settings = replace(
+                COMMANDED, done_threshold=self.joints_done, undone_threshold=self.joints_undone
+            )
+        return lambda: JudgeSwitcher(task, lambda run, at: judge(run.skill_log(task), at), settings)
 
     def _demonstrations(self, plan: Plan, scene: Scene) -> list[History]:
         from benchmarks.simulation import demonstrations
 
-        paths = [demonstrations.log_path(self.out, plan, n) for n in range(demonstrations.COUNT)]
+        out = self.out / f"demonstrations-{result_key(code_version(_CODE))}"
+        paths = [demonstrations.log_path(out, plan, n) for n in range(demonstrations.COUNT)]
         for number, path in enumerate(paths):
             if not path.exists():
                 faults = demonstrations.faults_of(plan, number)

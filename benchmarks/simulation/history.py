@@ -6,10 +6,13 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import cattrs
+
 from benchmarks.simulation.rig import CONTROL_HZ
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.labels import Label, Outcome
 from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation.baselines.commanded import SkillLog
 from stageguard_ros.files.atomic import write_bytes
 
 _STEP_S = 1 / CONTROL_HZ
@@ -51,6 +54,10 @@ class History:
         rows = [row for i, stage in enumerate(task.leaves) for row in self._rows(i, stage.name)]
         return sorted(rows, key=lambda row: (row.end_s, row.outcome is Outcome.UNDONE))
 
+    def skill_log(self, task: Task) -> SkillLog:
+        starts = [(attempt.start_s, task.index(attempt.stage)) for attempt in self.attempts]
+        return SkillLog(CONTROL_HZ, self.joints, starts)
+
     def _rows(self, index: int, stage: str) -> list[Label]:
         """A skill that was restarted with no fault, as after a pause, is still the same attempt."""
         holds = [row[index] for row in self.holds]
@@ -77,12 +84,8 @@ class History:
         return rows
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_bytes(path, json.dumps(asdict(self)).encode())
 
     @classmethod
     def load(cls, path: Path) -> History:
-        data = json.loads(path.read_bytes())
-        data["attempts"] = [Attempt(**each) for each in data["attempts"]]
-        data["events"] = [Event(e["time_s"], Kind(e["kind"]), e["stage"]) for e in data["events"]]
-        return cls(**data)
+        return cattrs.structure(json.loads(path.read_bytes()), cls)

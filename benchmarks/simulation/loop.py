@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from benchmarks.simulation.history import Event, History
 from benchmarks.simulation.rig import STEPS_PER_FRAME
-from stageguard_ros.core.events import State, Status, Update
+from stageguard_ros.core.events import State, Update
 from stageguard_ros.core.execution.executive import Executive
 from stageguard_ros.core.execution.watch import Conclusion, Watch
+from stageguard_ros.core.monitor import Monitor
 
 if TYPE_CHECKING:
     from benchmarks.simulation.world import World
@@ -22,7 +23,7 @@ SETTLING_S = 1.0
 
 
 class Switcher(Protocol):
-    def arm(self, stage: str) -> Status: ...
+    monitor: Monitor
 
     def decide(self, world: World) -> Update | None:
         """Called at every camera frame."""
@@ -45,7 +46,7 @@ def run(
 
     executive = Executive(world.plan.task, retries)
     while (stage := executive.stage) and world.time_s < TIME_LIMIT_S:
-        watch, armed_s, conclusion = Watch(switcher.arm(stage.name)), world.time_s, None
+        watch, armed_s, conclusion = Watch(switcher.monitor.arm(stage.name)), world.time_s, None
         is_running = watch.armed.state is not State.UNKNOWN
         if is_running:
             world.start(stage.name)
@@ -74,6 +75,8 @@ def _updates(
         update = None
         if not world.steps % STEPS_PER_FRAME:
             update = switcher.decide(world)
+            said = update.prediction.verdicts.values() if update and update.prediction else ()
+            world.history.beliefs.append((world.time_s, [verdict.done for verdict in said]))
             for each in update.transitions if update else ():
                 world.history.events.append(Event(world.time_s, each.kind, each.stage))
         onlooker()

@@ -18,7 +18,7 @@ from stageguard_ros.action import RunSkill
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.msg import Transition
-from stageguard_ros.ros.stamps import to_header
+from stageguard_ros.ros.conversions import to_header
 
 
 class RosRobot:

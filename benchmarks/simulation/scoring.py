@@ -20,14 +20,14 @@ TOLERANCE_S = 0.5
 def count(history: History, task: Task) -> metrics.Counts:
     history = replace(history, holds=_without_falls(history.holds))
     truth, events = Truth(task, history.labels(task)), history.events
-    counts = metrics.count_transitions(truth, events, TOLERANCE_S)
-    counts.update(metrics.count_decisions(truth, history.beliefs))
+    wrong, failed = metrics.wrong_advances(truth, events, TOLERANCE_S), []
     for each in history.attempts:
         attempt = Label(each.stage, each.start_s, each.end_s or each.start_s)
-        own = metrics.count_failures(truth, [attempt], events, TOLERANCE_S)
+        during = [e.stage for e in wrong if attempt.start_s <= e.time_s <= attempt.end_s]
         # An attempt has failed if a fault spoiled it, or if it got an advance while not done.
-        if each.fault or own["false_done"]:
-            counts.update(own)
+        failed += [attempt] if each.fault or each.stage in during else []
+    counts = metrics.count_events(truth, events, TOLERANCE_S, failed)
+    counts.update(metrics.count_decisions(truth, history.beliefs))
     is_alarmed = any(_is_false_alarm(history, truth, event) for event in events)
     counts.update(runs=1, succeeded=int(history.succeeded), false_alarm=int(is_alarmed))
     return counts

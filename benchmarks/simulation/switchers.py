@@ -1,19 +1,26 @@
-"""A switcher that sees no image, and drives the monitor's own tracker."""
+"""The real monitor as a switcher, on the student or on a judge that sees no image."""
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.simulation.history import History
-from benchmarks.simulation.rig import CONTROL_HZ
-from stageguard_ros.core.events import Status, Update, Verdict
+from benchmarks.simulation.rig import CAMERAS, CONTROL_HZ, JOINTS
+from stageguard_ros.core.events import Prediction, Update, Verdict
+from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.predictor import Predictor, StudentPredictor
+from stageguard_ros.core.perception.student import Student
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.core.samples import NS_PER_S
-from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.tracking.tracker import Tracker
+from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Observation, Pixels
+from stageguard_ros.core.settings import MonitorSettings, Thresholds
 
 if TYPE_CHECKING:
     from benchmarks.simulation.world import World
@@ -28,20 +35,37 @@ def oracle(history: History, armed: int) -> Sequence[float]:
     return [float(holds) for holds in history.holds[-1]]
 
 
-class JudgeSwitcher:
+def _decode(jpeg: bytes) -> Pixels:
+    return np.asarray(Image.open(io.BytesIO(jpeg)))
+
+
+class StudentSwitcher:
+    """It gets what the node would get, and nothing else."""
+
+    def __init__(
+        self, student: Student, task: Task, settings: MonitorSettings, robot: Robot
+    ) -> None:
+        self.monitor = Monitor(StudentPredictor(student, every_stage=True), task, settings, robot)
+
+    def decide(self, world: World) -> Update | None:
+        stamp_ns = round(world.time_s * NS_PER_S)
+        self.monitor.add(JointSample(stamp_ns, JOINTS, world.history.joints[-1]))
+        for camera in CAMERAS:
+            self.monitor.add(Frame(camera, stamp_ns, partial(_decode, world.photograph(camera))))
+        return self.monitor.step()
+
+
+class JudgeSwitcher(Predictor):
     def __init__(self, task: Task, judge: Judge, settings: MonitorSettings) -> None:
-        self._tracker = Tracker(task, settings)
+        self.spec, self.thresholds = InputSpec(()), Thresholds()
+        self.monitor = Monitor(self, task, settings)
         self._judge = judge
 
-    def arm(self, stage: str) -> Status:
-        self._tracker.arm(stage)
-        return self._tracker.status()
+    def decide(self, world: World) -> Update | None:
+        self._history = world.history
+        return self.monitor.step(Observation(round(world.time_s * NS_PER_S)))
 
-    def decide(self, world: World) -> Update:
-        history, tracker = world.history, self._tracker
-        beliefs = list(self._judge(history, tracker.status().stage_index))
-        history.beliefs.append((world.time_s, beliefs))
-        moving = np.ptp(history.joints[-CONTROL_HZ // 2 :], axis=0).max() > _STILL_RAD
-        verdicts = {stage: Verdict(done, 0.0) for stage, done in enumerate(beliefs)}
-        tracker.observe(round(world.time_s * NS_PER_S), verdicts, bool(moving))
-        return Update(tracker.status(), tracker.take_transitions(), decided=True)
+    def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:
+        beliefs = self._judge(self._history, self.monitor.heartbeat().status.stage_index)
+        moving = np.ptp(self._history.joints[-CONTROL_HZ // 2 :], axis=0).max() > _STILL_RAD
+        return Prediction({i: Verdict(done, 0.0) for i, done in enumerate(beliefs)}, bool(moving))

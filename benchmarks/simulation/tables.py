@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from stageguard_ros.evaluation.markdown import markdown, share
-from stageguard_ros.evaluation.metrics import (
-    Counts,
-    balanced_accuracy,
-    decisions_right,
-    transition_f1,
-)
+from stageguard_ros.evaluation.metrics import Counts, decision_figures, event_figures
+from stageguard_ros.evaluation.report import DECISIONS, EVENTS, table
 
 
 @dataclass(frozen=True)
@@ -26,43 +21,41 @@ def total(results: Mapping[Group, Counts], **wanted: str) -> Counts:
     return sum(chosen, Counts())
 
 
-_COLUMNS: dict[str, dict[str, Callable[[Counts], str]]] = {
-    "clean": {
-        "Success": lambda c: share(c["succeeded"], c["runs"]),
-        "Decisions right": lambda c: share(*decisions_right(c)),
-        "Class-balanced": lambda c: f"{balanced_accuracy(c):.3f}",
-        "Completion": lambda c: share(c["completed"], c["due"]),
-        "Transition F1": lambda c: f"{transition_f1(c):.3f}",
-        "Runs with a false alarm": lambda c: share(c["false_alarm"], c["runs"]),
-    },
-    "faulty": {
-        "Success": lambda c: share(c["succeeded"], c["runs"]),
-        "False done": lambda c: share(c["false_done"], c["failed"]),
-        "Regression recall": lambda c: share(c["recalled"], c["undone"]),
-        "Transition F1": lambda c: f"{transition_f1(c):.3f}",
-    },
+_TITLES = {"success": "Success", **DECISIONS, **EVENTS, "false_alarm": "Runs with a false alarm"}
+_COLUMNS = {
+    "clean": (
+        "success",
+        "decisions_right",
+        "balanced_accuracy",
+        "completion",
+        "transition_f1",
+        "false_alarm",
+    ),
+    "faulty": ("success", "false_done", "wrong_advances", "regression_recall", "transition_f1"),
 }
+
+
+def _figures(counts: Counts) -> dict[str, object]:
+    runs = {
+        key: (counts[count], counts["runs"])
+        for key, count in (("success", "succeeded"), ("false_alarm",) * 2)
+    }
+    return {**runs, **event_figures(counts), **decision_figures(counts)}
 
 
 def tables(results: Mapping[Group, Counts]) -> Iterator[str]:
     """For each condition: the switchers, the student by task, and the others' success by task."""
-    for condition, columns in _COLUMNS.items():
-        groups = [group for group in results if group.condition == condition]
-        if not groups:
+    for condition, keys in _COLUMNS.items():
+        if not (groups := [group for group in results if group.condition == condition]):
             continue
-        switchers = list(dict.fromkeys(group.switcher for group in groups))
-        rows = [
-            [
-                name,
-                *(c(total(results, condition=condition, switcher=name)) for c in columns.values()),
-            ]
-            for name in switchers
-        ]
-        yield markdown([f"{condition.capitalize()} runs", *columns], rows)
-        first, *others = switchers
-        rows = []
-        for task in dict.fromkeys(group.task for group in groups):
-            own, *theirs = (results[Group(condition, name, task)] for name in switchers)
-            successes = [f"{each['succeeded']}/{each['runs']}" for each in theirs]
-            rows.append([task, *(column(own) for column in columns.values()), *successes])
-        yield markdown([f"{condition.capitalize()}, {first}", *columns, *others], rows)
+        columns = {key: _TITLES[key] for key in keys}
+        first, *others = switchers = dict.fromkeys(group.switcher for group in groups)
+        rows = {n: _figures(total(results, condition=condition, switcher=n)) for n in switchers}
+        yield table(rows, columns, f"{condition.capitalize()} runs")
+        rows = {g.task: _figures(results[g]) for g in groups if g.switcher == first}
+        for group in (group for group in groups if group.switcher != first):
+            counts = results[group]
+            rows[group.task][group.switcher] = f"{counts['succeeded']}/{counts['runs']}"
+        yield table(
+            rows, columns | {name: name for name in others}, f"{condition.capitalize()}, {first}"
+        )

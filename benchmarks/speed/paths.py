@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmarks.footage import Moment
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
@@ -27,7 +28,9 @@ class MonitorPath:
         self.steps_s: dict[str, float] = defaultdict(float)
         for step in ("prepare", "encode", "judge"):
             setattr(student, step, self._timed(step, getattr(student, step)))
-        self._monitor = Monitor(student, bundle.task(), robot=bundle.manifest.robot)
+        self._monitor = Monitor(
+            StudentPredictor(student), bundle.task(), robot=bundle.manifest.robot
+        )
         self._intake = Intake()
         self._now_ns = 0
         self._messages = [

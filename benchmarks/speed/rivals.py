@@ -21,9 +21,9 @@ from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.training.export.graphs import DecisionGraph, VisionGraph
 from stageguard_ros.training.model.backbone import load_backbone
-from stageguard_ros.training.model.smolvlm import ImagePrompter
 from stageguard_ros.training.model.student import Decider, FramePooler, merge_adapter
 from stageguard_ros.training.settings import TrainSettings
+from stageguard_ros.vlm.local import ImagePrompter
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from stageguard_ros.audit.compatibility import select
+from stageguard_ros.audit.compatibility import rig_for
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Transition
 from stageguard_ros.core.explanations import instruction_of, is_about_the_scene
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import MonitorSettings
@@ -21,6 +22,10 @@ from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.explainer import Explainer
 from stageguard_ros.runtime.student import BundleStudent
+
+CRASHED = "its worker died each time; it may be out of memory, or the file may crash a decoder"
+
+_loaded: list[tuple[Job, Auditor]] = []  # In a worker, which gets many episodes.
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,10 @@ class Auditor:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._bundle = Bundle.open(job.model)
-        self._robot = self._bundle.robot(job.robot)
+        self._rig = rig_for(self._bundle, job.robot)
         self._student = BundleStudent(self._bundle, job.backend)
-        self._student.check(job.task)
-        job.task.check_conditions(self._student.spec)
+        self._predictor = StudentPredictor(self._student)
+        self._predictor.check(job.task, job.monitor.rate_hz)
         self._explainer = Explainer(self._bundle, job.backend)
 
     def audit(self, entry: Entry, tick: Callable[[float], None]) -> Result | Failure:
@@ -66,20 +71,19 @@ class Auditor:
 
     def _audit(self, entry: Entry, tick: Callable[[float], None]) -> Result:
         job, episode = self._job, entry.episode
-        selection = select(self._bundle, episode, job.robot)
-        monitor = Monitor(self._student, job.task, job.monitor, self._robot)
+        monitor = Monitor(self._predictor, job.task, job.monitor, self._rig.robot)
         monitor.start_episode(str(entry.id), origin_ns=0)
         statuses: list[Status] = []
         transitions: list[Transition] = []
         stills, decided, wordings = Stills(), False, {}
-        for update in monitor.run(episode.samples(selection)):
+        for update in monitor.run(self._rig.samples(episode)):
             statuses.append(update.status)
             transitions += update.transitions
             decided |= update.decided
             for event in filter(is_about_the_scene, update.transitions):
                 if job.explain and update.view:
                     instruction = instruction_of(event, job.task)
-                    wordings[event.id] = self._explainer.word(update.view, instruction)
+                    wordings[event.id] = self._explainer.generate(update.view, instruction)
             if job.keep_stills:
                 stills.offer(update.status.time_s, update.frames, bool(update.transitions))
             tick(update.status.time_s)
@@ -97,3 +101,17 @@ class Auditor:
             self._student.backend.description,
             wordings,
         )
+
+
+def audit_in_worker(
+    job: Job, entry: Entry, tick: Callable[[float], None] = lambda _: None
+) -> Result | Failure:
+    """Raises if the student cannot be loaded, since that is no recording's fault."""
+    if not _loaded or _loaded[0][0] != job:
+        try:
+            _loaded[:] = [(job, Auditor(job))]
+        except StageGuardError:
+            raise
+        except Exception as error:
+            raise StageGuardError(f"cannot load the student: {error!r}") from error
+    return _loaded[0][1].audit(entry, tick)

@@ -3,51 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
 from stageguard_ros.audit.result import Result
 from stageguard_ros.core.events import Kind, State, Status, Transition
 from stageguard_ros.core.explanations import Explanation
-from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation import metrics
 from stageguard_ros.evaluation.process_metrics import process_metrics
-from stageguard_ros.evaluation.statistics import match
-
-SUCCESS, FAILED, UNKNOWN, NOT_STARTED = "success", "failed", "unknown", "not_started"
-
-_STARTED_PROGRESS = 0.5
+from stageguard_ros.recordings.labelled import Source
 
 Json = dict[str, Any]
 
+MATCHED = (Kind.ADVANCE, Kind.REGRESS)
 
-def findings(result: Result, task: Task, truth: Truth | None, tolerance_s: float) -> Json:
+
+def findings(result: Result, task: Task) -> Json:
     groups = groupby(result.statuses, lambda status: status.episode_id)
     runs = {episode_id: list(statuses) for episode_id, statuses in groups}
     numbers = {episode_id: number for number, episode_id in enumerate(runs, start=1)}
-    found: Json = {
+    outcomes = metrics.run_outcomes(result.statuses, result.transitions)
+    return {
         "duration_s": _time(result.statuses[-1]),
         "transitions": [
             _transition(t, result.explain(t, task), numbers[t.episode_id])
             for t in result.transitions
         ],
         "runs": [
-            _run(numbers[key], statuses, [t for t in result.transitions if t.episode_id == key])
-            for key, statuses in runs.items()
+            _run(numbers[key], outcome, its, [t for t in result.transitions if t.episode_id == key])
+            for (key, its), outcome in zip(runs.items(), outcomes, strict=True)
         ],
         "warnings": list(result.warnings),
         "backend": result.backend,
     }
-    if truth:
+
+
+def against_truth(
+    result: Result, source: Source, tolerance_s: float
+) -> tuple[Json, metrics.Counts]:
+    counts = metrics.count_verdict(source.true_run, result.statuses, result.transitions)
+    found: Json = {"true_outcome": metrics.SUCCESS if source.true_run.succeeded else metrics.FAILED}
+    if (truth := source.truth).labels:
+        counts.update(metrics.count_events(truth, result.transitions, tolerance_s))
         found["true_transitions"] = [
             {"time": t.time_s, "kind": t.kind.value, "stage": t.stage} for t in truth.course
         ]
-        found["matches"] = {
-            kind.value: asdict(match(result.transitions, truth.course, kind, tolerance_s))
-            for kind in (Kind.ADVANCE, Kind.REGRESS)
-        }
-    return found
+        found["matches"] = {kind.value: metrics.matches(counts, kind) for kind in MATCHED}
+        found["wrong_advances"] = counts["wrong_advances"]
+    return found, counts
 
 
 def _time(moment: Status | Transition) -> float:
@@ -61,12 +65,15 @@ def _transition(transition: Transition, explanation: Explanation, run: int) -> J
         "stage": transition.stage,
         "run": run,
         "probability": round(transition.probability, 3),
+        "reason": transition.reason,
         "explanation": explanation.text,
         "explanation_source": explanation.source,
     }
 
 
-def _run(number: int, statuses: Sequence[Status], transitions: Sequence[Transition]) -> Json:
+def _run(
+    number: int, outcome: str, statuses: Sequence[Status], transitions: Sequence[Transition]
+) -> Json:
     end_s = _time(statuses[-1])
     stages = _stage_spans(statuses)
     durations: dict[str, float] = {}
@@ -78,7 +85,7 @@ def _run(number: int, statuses: Sequence[Status], transitions: Sequence[Transiti
         "run": number,
         "start": _time(statuses[0]),
         "end": stages[-1]["end"] if stages and not statuses[-1].stage else end_s,
-        "outcome": _outcome(number, statuses, transitions),
+        "outcome": outcome,
         "stage": statuses[-1].stage,
         "stage_spans": stages,
         "stage_durations_s": durations,
@@ -88,17 +95,6 @@ def _run(number: int, statuses: Sequence[Status], transitions: Sequence[Transiti
         "blind_spans": _spans(transitions, Kind.BLIND, (Kind.SIGHTED,), end_s),
         "metrics": process_metrics(judged),
     }
-
-
-def _outcome(number: int, statuses: Sequence[Status], transitions: Sequence[Transition]) -> str:
-    if statuses[-1].state is State.UNKNOWN:
-        return UNKNOWN
-    if statuses[-1].state is State.FINISHED:
-        return SUCCESS
-    advanced = any(transition.kind is Kind.ADVANCE for transition in transitions)
-    tried = advanced or any(status.stage_progress >= _STARTED_PROGRESS for status in statuses)
-    # A scene that is set up again after the last run is not a failure.
-    return FAILED if tried or number == 1 else NOT_STARTED
 
 
 def _stage_spans(statuses: Sequence[Status]) -> list[Json]:

@@ -8,25 +8,13 @@ from dataclasses import replace
 
 import ray
 
-from stageguard_ros.audit.auditor import Auditor, Failure, Job
-from stageguard_ros.audit.local_pool import CRASHED, Outcomes
+from stageguard_ros.audit.auditor import CRASHED, Failure, Job, audit_in_worker
+from stageguard_ros.audit.local_pool import Outcomes
 from stageguard_ros.audit.result import Result
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.recordings.catalogue import Entry
 
 _RETRIES = 3
-
-# In a worker: the student that its process has loaded. Ray reuses a process for many tasks.
-_loaded: list[tuple[Job, Auditor]] = []
-
-
-def _audit(job: Job, entry: Entry) -> Result | Failure | StageGuardError:
-    if not _loaded or _loaded[0][0] != job:
-        try:
-            _loaded[:] = [(job, Auditor(job))]
-        except StageGuardError as error:
-            return StageGuardError(f"on a Ray worker, {error}")
-    return _loaded[0][1].audit(entry, lambda _: None)
 
 
 def audit_on_ray(job: Job, entries: Sequence[Entry], address: str) -> Outcomes:
@@ -48,7 +36,7 @@ def audit_on_ray(job: Job, entries: Sequence[Entry], address: str) -> Outcomes:
         # With a GPU, Ray would otherwise start a process, and load the student, for each task.
         task = ray.remote(
             num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_retries=_RETRIES, max_calls=0
-        )(_audit)
+        )(audit_in_worker)
         pending = {task.remote(job, entry): entry for entry in entries}
         while pending:
             (ready,), _ = ray.wait(list(pending))
@@ -57,13 +45,13 @@ def audit_on_ray(job: Job, entries: Sequence[Entry], address: str) -> Outcomes:
         ray.shutdown()
 
 
-def _outcome(reference: ray.ObjectRef[Result | Failure | StageGuardError]) -> Result | Failure:
+def _outcome(reference: ray.ObjectRef[Result | Failure]) -> Result | Failure:
     try:
-        outcome: Result | Failure | StageGuardError = ray.get(reference)
+        outcome: Result | Failure = ray.get(reference)
     except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
         return Failure(CRASHED)
     except ray.exceptions.RayError as error:
+        if isinstance(cause := getattr(error, "cause", None), StageGuardError):
+            raise StageGuardError(f"on a Ray worker, {cause}") from error
         return Failure(f"Ray could not audit it; is StageGuard on every node? {error}")
-    if isinstance(outcome, StageGuardError):
-        raise outcome
     return outcome

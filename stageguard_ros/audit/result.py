@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
-from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.events import Kind, State, Status, Transition
+from stageguard_ros.core.events import Status, Transition
 from stageguard_ros.core.explanations import Explanation, explain
 from stageguard_ros.core.plan.task import Task
 
@@ -36,22 +34,3 @@ class Result:
 
     def explain(self, event: Transition, task: Task) -> Explanation:
         return explain(event, task, self.wordings.get(event.id, ""))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"version": RESULT_VERSION, **asdict(self)}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Result:
-        if data["version"] > RESULT_VERSION:
-            raise StageGuardError("the result was written by a newer StageGuard; upgrade it")
-        return cls(
-            start_ns=data["start_ns"],
-            statuses=tuple(Status(**{**s, "state": State(s["state"])}) for s in data["statuses"]),
-            transitions=tuple(
-                Transition(**{**t, "kind": Kind(t["kind"])}) for t in data["transitions"]
-            ),
-            stills=tuple(Still(**still) for still in data["stills"]),
-            warnings=tuple(data["warnings"]),
-            backend=data["backend"],
-            wordings=data["wordings"],
-        )

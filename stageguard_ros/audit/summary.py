@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from statistics import median
 
-from stageguard_ros.audit.findings import FAILED, NOT_STARTED, SUCCESS, UNKNOWN, Json
+from stageguard_ros.audit.findings import MATCHED, Json
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.evaluation.statistics import Matches, wilson_interval
+from stageguard_ros.evaluation import metrics
+from stageguard_ros.evaluation.metrics import FAILED, NOT_STARTED, SUCCESS, UNKNOWN
+from stageguard_ros.evaluation.statistics import wilson_interval
 
 
-def summarise(episodes: Sequence[Json], task: Task) -> Json:
+def summarise(episodes: Sequence[Json], task: Task, counts: metrics.Counts) -> Json:
     runs = [r for episode in episodes for r in episode["runs"] if r["outcome"] != NOT_STARTED]
     outcomes = Counter(run["outcome"] for run in runs)
     summary: Json = {
@@ -22,11 +23,15 @@ def summarise(episodes: Sequence[Json], task: Task) -> Json:
         "success_interval": [round(x, 4) for x in wilson_interval(outcomes[SUCCESS], len(runs))],
         "stages": [_stage(index, task, runs) for index in range(len(task.leaves))],
     }
-    if labelled := [episode["matches"] for episode in episodes if "matches" in episode]:
-        summary["labelled_episodes"] = len(labelled)
-        for kind in labelled[0]:
-            total = sum((Matches(**matches[kind]) for matches in labelled), Matches())
-            summary[kind] = {**asdict(total), "f1": total.f1}
+    if counts:
+        summary["run_verdicts"] = metrics.verdict_figures(counts)
+    if labelled := sum("matches" in episode for episode in episodes):
+        summary |= {"labelled_episodes": labelled, **metrics.event_figures(counts)}
+        for kind in MATCHED:
+            summary[kind.value] = {
+                **metrics.matches(counts, kind),
+                "f1": metrics.f1(counts, [kind]),
+            }
     return summary
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,20 +42,23 @@ def demonstrations_from(args: Namespace) -> LabelledData:
 
 
 def labelled_sources(
-    recordings: Sequence[Path], episodes: str, tasks: Sequence[Task], labels: Sequence[str]
+    recordings: Sequence[Path],
+    episodes: str,
+    tasks: Sequence[Task],
+    labels: Sequence[str],
+    outcomes: Sequence[Path] = (),
 ) -> list[Source]:
-    from stageguard_ros.recordings.labelled import Source
-    from stageguard_ros.recordings.labels.source import LabelSource
+    from stageguard_ros.recordings.labelled import find_sources
 
     groups = [recordings] if len(tasks) == 1 else [[path] for path in recordings]
-    if not len(groups) == len(tasks) == len(labels):
+    if {len(groups), len(labels) or len(outcomes), len(outcomes) or len(labels)} != {len(tasks)}:
         raise StageGuardError(
-            f"there are {len(recordings)} paths of recordings, {len(tasks)} --task and "
-            f"{len(labels)} --labels; give one of each for every task"
+            f"there are {len(recordings)} paths of recordings, {len(tasks)} --task, {len(labels)} "
+            f"--labels{f' and {len(outcomes)} --outcomes' * bool(outcomes)}; "
+            "give one of each for every task"
         )
     sources = []
-    for paths, task, name in zip(groups, tasks, labels, strict=True):
-        source = LabelSource(name, task)
+    for paths, task, name, outcome in zip_longest(groups, tasks, labels, outcomes):
         entries = options.find_catalogue(paths, episodes).entries
-        sources += [Source(entry, source.require(entry)) for entry in entries]
+        sources += find_sources(entries, task, name, outcome, every=True)
     return sources

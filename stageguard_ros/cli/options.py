@@ -9,7 +9,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from stageguard_ros.core.settings import Schema
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.settings import RECORDED, MonitorSettings, Schema
 
 if TYPE_CHECKING:
     from stageguard_ros.recordings.catalogue import Catalogue
@@ -18,6 +19,8 @@ LABELS_HELP = (
     "A labels file, or labels in the recordings: topic:NAME, lerobot:sparse, lerobot:dense, "
     "lerobot:subtask_index, lerobot:language, behavior or keyframes."
 )
+
+OUTCOMES_HELP = "A CSV file of `episode` and `outcome`, against which whole runs are scored."
 
 S = TypeVar("S", bound=Schema)
 
@@ -46,6 +49,21 @@ def add_settings(
 
 def settings_from(args: Namespace, schema: type[S]) -> S:
     return schema(**{f.name: getattr(args, f.name) for f in fields(schema) if f.name in args})
+
+
+def add_monitor(parser: ArgumentParser) -> None:
+    """For running the monitor over recordings, and scoring it."""
+    parser.add_argument(
+        "--tolerance-s", type=float, default=1.0, help="For matching advances. Default: 1"
+    )
+    add_settings(parser, MonitorSettings, "monitor", skip=("mode",))
+    parser.set_defaults(repeat=RECORDED.repeat)
+
+
+def monitor_from(args: Namespace) -> MonitorSettings:
+    if not 0 <= args.tolerance_s < float("inf"):
+        raise StageGuardError("--tolerance-s must be a number of 0 or more")
+    return settings_from(args, MonitorSettings)
 
 
 def add_recordings(parser: ArgumentParser) -> None:

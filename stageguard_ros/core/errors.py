@@ -10,10 +10,8 @@ class StageGuardError(Exception):
     """A problem with the user's input or set-up. The message names the cause and the fix."""
 
 
-class OutOfDistributionError(StageGuardError):
-    def __init__(self, message: str, is_slight: bool = False) -> None:
-        super().__init__(message)
-        self.is_slight = is_slight
+class TransientError(StageGuardError):
+    """Input that gets no verdict, but that is no cause for `blind` if it passes at once."""
 
 
 @contextmanager

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
 from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame
+
+NEVER_SEEN_DONE = "never seen done"
 
 
 class Kind(str, Enum):
@@ -41,8 +45,26 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Prediction:
+    """A verdict for each stage that was asked about, by index, or an abstention's `problem`.
+
+    A `transient` problem makes the monitor blind only if it lasts or keeps coming back.
+    """
+
+    verdicts: Mapping[int, Verdict] = field(default_factory=dict)
+    moving: bool = True
+    problem: str = ""
+    transient: bool = False
+    view: WindowView[Floats] | None = None
+    traits: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Transition:
-    """One event. `active_stage` is where the plan stands after it, or empty once finished."""
+    """One event. `active_stage` is where the plan stands after it, or empty once finished.
+
+    `token` sets its id apart where an earlier process may have used the same sequence number.
+    """
 
     episode_id: str
     sequence: int
@@ -54,10 +76,11 @@ class Transition:
     stamp_ns: int
     probability: float
     reason: str
+    token: str = ""
 
     @property
     def id(self) -> str:
-        return f"{self.episode_id}:{self.sequence}"
+        return ":".join(filter(None, (self.episode_id, self.token, str(self.sequence))))
 
     def describe(self) -> str:
         return f"{self.time_s:7.1f} s  {self.kind.value:<8} {self.stage}  {self.reason}".rstrip()
@@ -92,12 +115,39 @@ class Status:
 
 
 @dataclass(frozen=True)
+class Checkpoint:
+    """What must outlive the process for ids and times to carry on, and a restart to be noticed."""
+
+    task: Task
+    episode_id: str
+    sequence: int
+    attempt: int
+    position: int
+    mid_task: bool
+    origin_ns: int | None = None
+    time_s: float = field(
+        default=0.0, compare=False
+    )  # A change of this alone is not worth a write.
+
+
+@dataclass(frozen=True)
 class Update:
-    """The outcome of a decision, or (with `decided` false) of a command or a loss of sight."""
+    """The outcome of a decision or, with no `prediction`, of an abstention or a command.
+
+    `taken_up_s` is the steady time at which a live monitor began its latest decision.
+    """
 
     status: Status
     transitions: tuple[Transition, ...]
-    decided: bool
+    checkpoint: Checkpoint
+    prediction: Prediction | None = field(default=None, compare=False)
     frames: tuple[Frame, ...] = field(default=(), compare=False)
-    view: WindowView[Floats] | None = field(default=None, compare=False)
-    traits: Mapping[str, str] = field(default_factory=dict)
+    taken_up_s: float = -math.inf
+
+    @property
+    def decided(self) -> bool:
+        return self.prediction is not None
+
+    @property
+    def view(self) -> WindowView[Floats] | None:
+        return self.prediction.view if self.prediction else None

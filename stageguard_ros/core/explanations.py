@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from stageguard_ros.core.events import Kind, Transition
+from stageguard_ros.core.events import NEVER_SEEN_DONE, Kind, Transition
 from stageguard_ros.core.plan.task import Task
 
 STUDENT, RULE = "student", "rule"
@@ -40,9 +40,10 @@ def explain(event: Transition, task: Task, worded: str = "") -> Explanation:
     """The student's words if they bear the event out, and otherwise the tracker's evidence."""
     stage = f"“{instruction_of(event, task)}”"
     belief = f"the student puts that at {event.probability:.0%}"
+    undone = "was never seen done" if event.reason == NEVER_SEEN_DONE else "no longer looks done"
     by_rule = {
         Kind.ADVANCE: f"{stage} is done: {belief}.",
-        Kind.REGRESS: f"{stage} no longer looks done: {belief}.",
+        Kind.REGRESS: f"{stage} {undone}: {belief}.",
         Kind.STALL: f"Stuck on {stage}: {event.reason}.",
         Kind.RESUME: f"Getting on with {stage} again.",
         Kind.TIMEOUT: f"{stage} is {event.reason}.",

@@ -20,30 +20,42 @@ def to_number(value: object, what: str) -> float:
     return number
 
 
-class Fields:
-    """One mapping. Unknown keys are errors, because a misspelt key would silently do nothing."""
+def check_version(version: float, newest: int, where: object) -> None:
+    if version not in range(1, newest + 1):
+        raise StageGuardError(
+            f"{where} has format version {version:g}, and this StageGuard reads up to "
+            f"version {newest}; upgrade StageGuard"
+        )
 
-    def __init__(self, data: object, where: str, known: Collection[str]) -> None:
+
+class Fields:
+    """One mapping. Unknown keys are errors, because a misspelt key would silently do nothing.
+
+    `strict` is false for what StageGuard wrote itself, to which a later release may add keys.
+    """
+
+    def __init__(
+        self, data: object, where: str, known: Collection[str], strict: bool = True
+    ) -> None:
         if not isinstance(data, Mapping):
             raise StageGuardError(f"{where} must be a mapping with the keys {listing(known)}")
         for key in data:
-            if key not in known:
+            if strict and key not in known:
                 close = difflib.get_close_matches(str(key).lower(), known, n=1)
                 hint = f"did you mean '{close[0]}'?" if close else f"use {listing(known)}"
                 raise StageGuardError(f"{where} has the unknown key '{key}'; {hint}")
         self._data = data
         self._where = where
+        self._strict = strict
+
+    def child(self, data: object, where: str, known: Collection[str]) -> Fields:
+        return Fields(data, where, known, self._strict)
 
     def __contains__(self, key: str) -> bool:
         return self._data.get(key) not in (None, "")
 
     def require_version(self, newest: int) -> None:
-        version = self.number("version", newest)
-        if version not in range(1, newest + 1):
-            raise StageGuardError(
-                f"{self._where} has format version {version:g}, and this StageGuard reads up to "
-                f"version {newest}; upgrade StageGuard"
-            )
+        check_version(self.number("version", newest), newest, self._where)
 
     def text(self, key: str, default: str | None = None) -> str:
         value = self._get(key, default)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 import threading
 import time
 from collections import deque
@@ -19,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 class LiveMonitor:
-    """The only place where the steady clock is read: data time stops when the data does."""
+    """It reads the steady clock for the monitor, since data time stops when the data does."""
 
     def __init__(
         self, monitor: Monitor, watchdog_s: float, clock: Callable[[], float] = time.monotonic
@@ -43,12 +42,6 @@ class LiveMonitor:
     def rate_hz(self) -> float:
         since_s = self._clock() - _RATE_WINDOW_S
         return sum(time_s > since_s for time_s in self._decisions_s.copy()) / _RATE_WINDOW_S
-
-    def data_age_s(self, deciding: bool) -> float:
-        """Since the newest frame used was taken up. `deciding` means the decision in progress."""
-        if deciding and self._busy_since_s is not None:
-            return self._clock() - self._busy_since_s
-        return self._clock() - self._decisions_s[-1] if self._decisions_s else math.inf
 
     def start(self) -> None:
         self._stopping.clear()
@@ -84,7 +77,7 @@ class LiveMonitor:
             self._wake.clear()
             self._busy_since_s = started_s = self._clock()
             try:
-                update = self.monitor.step()
+                update = self.monitor.step(now_s=started_s)
             except Exception as error:
                 _log.debug("Inference failed", exc_info=True)
                 update = self.monitor.lose_sight(f"inference failed: {error!r}")

@@ -1,123 +1,101 @@
-"""The monitor that the node, the audit and the benchmarks share."""
+"""The one decision loop. The node, the audit, `eval`, calibration and the benchmarks all run it."""
 
 from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from queue import SimpleQueue
 
-from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.events import Status, Update, Verdict
+from stageguard_ros.core.events import Checkpoint, Prediction, Status, Update
 from stageguard_ros.core.perception.aligner import Aligner
-from stageguard_ros.core.perception.lpu import WindowView
-from stageguard_ros.core.perception.predictor import Perception
-from stageguard_ros.core.perception.student import Student
+from stageguard_ros.core.perception.predictor import Predictor
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import NS_PER_S, Floats, Frame, Observation, Sample
+from stageguard_ros.core.samples import NS_PER_S, Frame, Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.tracking.tracker import Checkpoint, Tracker
-
-Listener = Callable[[Update, Checkpoint], None]
+from stageguard_ros.core.tracking.tracker import Tracker
 
 
 class Monitor:
-    """Aligns samples, asks the student and tracks the plan, by the time on the data alone.
+    """Aligns samples, asks the predictor and tracks the plan, by the time on the data alone.
 
     One thread calls `step`. Any thread may call the rest, and none of them waits for inference.
-    `listener` hears every update in order, under the monitor's lock.
+    Every update also goes into `outbox`, in order, so no consumer's code runs under the lock.
     """
 
     def __init__(
         self,
-        student: Student,
+        predictor: Predictor,
         task: Task,
         settings: MonitorSettings | None = None,
         robot: Robot | None = None,
-        listener: Listener | None = None,
+        outbox: SimpleQueue[Update | None] | None = None,
     ) -> None:
-        self.settings = settings = (settings or MonitorSettings()).completed(student.thresholds)
-        task.check_conditions(student.spec)
-        self.warnings = student.check(task)
-        spec = student.spec
-        self._student = student
-        self._listener = listener
+        self.settings = settings = settings or MonitorSettings()
+        self.warnings = predictor.check(task, settings.rate_hz)
+        spec = predictor.spec
+        self._predictor = predictor
+        self._outbox = outbox
         self._aligner = Aligner(
             spec.cameras, spec.joint_names, robot or Robot(), settings.rate_hz, settings.stale_s
         )
-        self._tracker = Tracker(task, settings)
-        self._perception = Perception(student)
+        self._tracker = Tracker(task, settings, predictor.thresholds)
         self._last_ns: int | None = None
+        self._taken_up_s = -math.inf
         self._generation = 0  # Raised by whatever makes an inference in flight out of date.
-        self._lock = threading.RLock()
-        self._aligner_lock = threading.Lock()
+        self._lock = threading.Lock()
 
-    def run(self, samples: Iterable[Sample]) -> Iterator[Update]:
-        """Judge a recorded stream, making every decision that falls due."""
-        for sample in samples:
-            self.add(sample)
-            if update := self.step():
+    def run(self, stream: Iterable[Sample | Observation]) -> Iterator[Update]:
+        """Judge a recorded stream of samples, or of observations that are aligned already."""
+        for each in stream:
+            if not isinstance(each, Observation):
+                self.add(each)
+            if update := self.step(each if isinstance(each, Observation) else None):
                 yield update
 
     def add(self, sample: Sample) -> None:
-        with self._aligner_lock:
+        with self._lock:
             self._aligner.add(sample)
 
-    def step(self) -> Update | None:
+    def step(self, aligned: Observation | None = None, now_s: float = -math.inf) -> Update | None:
         """Decide on the newest data. None if nothing is due, or a command overtook the decision."""
         with self._lock:
-            with self._aligner_lock:
-                observation = self._aligner.poll()
-            if observation is None:
+            if not (observation := aligned or self._aligner.poll()):
                 return None
             last_ns, self._last_ns = self._last_ns, observation.stamp_ns
             gap_s = 0.0 if last_ns is None else (observation.stamp_ns - last_ns) / NS_PER_S
             if self._starts_run(gap_s):
                 self._tracker.next_run()
-                self._perception, last_ns = Perception(self._student), None
-            elif gap_s < 0:
-                self._perception = Perception(self._student)
-            generation, perception = self._generation, self._perception
-            leaves = self._tracker.task.leaves
-            questions = {index: leaves[index].instruction for index in self._tracker.questions()}
+                last_ns = None
+            generation = self._generation
+            task, stages = self._tracker.task, self._tracker.questions()
 
-        view, verdicts, traits, problem = None, {}, {}, ""
-        try:
-            view = perception.look(observation)
-            verdicts = self._ask(view, questions) if view and questions else {}
-            traits = perception.narrate(observation, view) if view else {}
-        except StageGuardError as error:
-            problem = str(error)
+        # No verdict resets the predictor, so its predictions can be replayed under any thresholds.
+        if last_ns is None or gap_s < 0:
+            self._predictor.reset()
+        prediction = self._predictor.predict(observation, task, stages)
 
         with self._lock:
             if generation != self._generation:
                 return None
             if last_ns is not None:
                 self._check_continuity(last_ns, observation)
-            episode_id = self._tracker.episode_id
-            if problem:
-                self._tracker.lose_sight(problem, observation.stamp_ns)
-            elif view:
-                self._tracker.observe(
-                    observation.stamp_ns, verdicts, view.moving, observation.joints
-                )
-            if self._tracker.episode_id != episode_id:
-                self._perception = Perception(self._student)
-            return self._announce(None if problem else view, observation.frames, traits)
+            if not self._tracker.observe(observation.stamp_ns, prediction, observation.joints):
+                return self._announce(None, observation.frames)
+            self._taken_up_s = now_s
+            return self._announce(prediction, observation.frames)
 
     def start_episode(
         self, episode_id: str = "", task: Task | None = None, origin_ns: int | None = None
     ) -> str:
         """Begin again at the first stage, with another plan if one is given. Returns the id."""
         if task:
-            task.check_conditions(self._student.spec)
-        warnings = self._student.check(task) if task else self.warnings
+            self.warnings = self._predictor.check(task, self.settings.rate_hz)
         with self._lock:
             self._tracker.start_episode(task or self._tracker.task, episode_id, origin_ns)
-            with self._aligner_lock:
-                self._aligner.clear()
-            self._perception, self._last_ns = Perception(self._student), None
-            self.warnings = warnings
+            self._aligner.clear()
+            self._last_ns = None
             self._generation += 1
             return self._announce().status.episode_id
 
@@ -132,8 +110,9 @@ class Monitor:
         with self._lock:
             self._tracker.disarm(attempt)
 
-    def restore(self, checkpoint: Checkpoint) -> None:
+    def restore(self, checkpoint: Checkpoint, id_token: str = "") -> None:
         with self._lock:
+            self._tracker.id_token = id_token
             self._tracker.restore(checkpoint)
             self._announce()
 
@@ -147,12 +126,6 @@ class Monitor:
     def heartbeat(self) -> Update:
         with self._lock:
             return self._announce()
-
-    def _ask(self, view: WindowView[Floats], questions: dict[int, str]) -> dict[int, Verdict]:
-        verdicts = self._student.judge(view, list(questions.values()))
-        if not all(math.isfinite(verdict.done + verdict.progress) for verdict in verdicts):
-            raise StageGuardError("the decision graph returned NaN; try precision fp32")
-        return dict(zip(questions, verdicts, strict=True))
 
     def _starts_run(self, gap_s: float) -> bool:
         if self._tracker.repeats:
@@ -171,15 +144,11 @@ class Monitor:
             )
 
     def _announce(
-        self,
-        view: WindowView[Floats] | None = None,
-        frames: tuple[Frame, ...] = (),
-        traits: Mapping[str, str] | None = None,
+        self, prediction: Prediction | None = None, frames: tuple[Frame, ...] = ()
     ) -> Update:
         tracker = self._tracker
-        update = Update(
-            tracker.status(), tracker.take_transitions(), bool(view), frames, view, traits or {}
-        )
-        if self._listener:
-            self._listener(update, self._tracker.checkpoint())
+        state = tracker.status(), tracker.take_transitions(), tracker.checkpoint()
+        update = Update(*state, prediction, frames, self._taken_up_s)
+        if self._outbox is not None:
+            self._outbox.put(update)
         return update

@@ -79,14 +79,14 @@ class Robot:
         )
 
     @classmethod
-    def from_dict(cls, data: object) -> Robot:
-        fields = Fields(data, "the robot file", ("version", *cls.__dataclass_fields__))
+    def from_dict(cls, data: object, strict: bool = True) -> Robot:
+        fields = Fields(data, "the robot file", ("version", *cls.__dataclass_fields__), strict)
         fields.require_version(ROBOT_VERSION)
         arms = Fields(fields.mapping("arms"), "'arms'", fields.mapping("arms"))
         return cls(
-            cameras={n: _parse_camera(n, c) for n, c in fields.mapping("cameras").items()},
-            joints={n: _parse_joint(n, j) for n, j in fields.mapping("joints").items()},
-            grippers={n: _parse_gripper(n, g) for n, g in fields.mapping("grippers").items()},
+            cameras={n: _parse_camera(fields, n) for n in fields.mapping("cameras")},
+            joints={n: _parse_joint(fields, n) for n in fields.mapping("joints")},
+            grippers={n: _parse_gripper(fields, n) for n in fields.mapping("grippers")},
             joint_topics=fields.texts("joint_topics"),
             joint_columns=fields.texts("joint_columns"),
             arms={name: arms.texts(name) for name in fields.mapping("arms")},
@@ -98,13 +98,15 @@ class Robot:
         return {"version": ROBOT_VERSION, **asdict(self), **lists, "arms": arms}
 
 
-def _parse_camera(name: str, data: object) -> CameraSource:
-    fields = Fields(data or {}, f"camera '{name}'", ("topic", "column"))
+def _parse_camera(robot: Fields, name: str) -> CameraSource:
+    data = robot.mapping("cameras")[name] or {}
+    fields = robot.child(data, f"camera '{name}'", ("topic", "column"))
     return CameraSource(fields.text("topic", ""), fields.text("column", ""))
 
 
-def _parse_joint(name: str, data: object) -> JointSource:
-    fields = Fields(data or {}, f"joint '{name}'", ("source", "unit", "sign", "offset"))
+def _parse_joint(robot: Fields, name: str) -> JointSource:
+    data = robot.mapping("joints")[name] or {}
+    fields = robot.child(data, f"joint '{name}'", ("source", "unit", "sign", "offset"))
     unit, sign = fields.text("unit", "rad"), fields.number("sign", 1)
     if unit not in _TO_SI:
         raise StageGuardError(f"joint '{name}' has the unit '{unit}'; use {listing(_TO_SI)}")
@@ -113,8 +115,8 @@ def _parse_joint(name: str, data: object) -> JointSource:
     return JointSource(fields.text("source", name), unit, sign, fields.number("offset", 0))
 
 
-def _parse_gripper(name: str, data: object) -> Gripper:
-    fields = Fields(data, f"gripper '{name}'", ("open", "closed"))
+def _parse_gripper(robot: Fields, name: str) -> Gripper:
+    fields = robot.child(robot.mapping("grippers")[name], f"gripper '{name}'", ("open", "closed"))
     gripper = Gripper(fields.number("open"), fields.number("closed"))
     if gripper.open == gripper.closed:
         raise StageGuardError(f"gripper '{name}' reads the same open and closed; correct one")

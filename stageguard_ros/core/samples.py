@@ -51,6 +51,10 @@ class Observation:
     joints: Mapping[str, float] = field(default_factory=dict)
     problem: str = ""
 
+    @property
+    def time_s(self) -> float:
+        return self.stamp_ns / NS_PER_S
+
     def check(self) -> None:
         if self.problem:
             raise StageGuardError(self.problem)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError, listing
@@ -89,10 +89,10 @@ class MonitorSettings(Schema):
                 f"done_threshold is {self.done_threshold}; use 0.5 or more, or 0 for the bundle's"
             )
 
-    def completed(self, thresholds: Thresholds) -> MonitorSettings:
-        """These settings, with `thresholds` where they have none of their own."""
-        return replace(
-            self,
-            done_threshold=self.done_threshold or thresholds.done,
-            undone_threshold=self.undone_threshold or thresholds.undone,
-        )
+    def thresholds(self, own: Thresholds) -> Thresholds:
+        """A predictor's `own`, where these settings have none."""
+        return Thresholds(self.done_threshold or own.done, self.undone_threshold or own.undone)
+
+
+# For recordings, which may hold several runs. The audit, `eval` and calibration start from these.
+RECORDED = MonitorSettings(repeat=True)

@@ -11,7 +11,7 @@ from stageguard_ros.core.explanations import Explanation
 
 def transition_fields(transition: Transition) -> dict[str, Any]:
     fields = {**vars(transition), "id": transition.id, "kind": transition.kind.value}
-    del fields["stamp_ns"]
+    del fields["stamp_ns"], fields["token"]
     return fields
 
 

@@ -40,8 +40,8 @@ def check_topic(stream: Stream, usable: Sequence[str], others: Sequence[str]) ->
         return Finding("topics", Level.FAIL, text)
     if len(stream.stamps_ns) < _FEWEST:
         text = (
-            f"{stream.topic} has a publisher, but {len(stream.stamps_ns)} messages came; "
-            "check its driver and the QoS, or listen for more --seconds"
+            f"{stream.topic} has a publisher, but {len(stream.stamps_ns)} usable messages came; "
+            "check its driver, the QoS and any joint names, or listen for more --seconds"
         )
         return Finding("topics", Level.FAIL, text)
     return Finding("topics", Level.OK, f"{stream.topic}: {len(stream.stamps_ns)} messages")

@@ -1,4 +1,4 @@
-"""Sets a student's temperature and thresholds on episodes that it was not trained on."""
+"""Sets a temperature and thresholds on held-out episodes, for a student and a baseline alike."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from itertools import product
 
 import numpy as np
 
+from stageguard_ros.core.events import Kind
+from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.settings import Thresholds
+from stageguard_ros.evaluation.metrics import Counts, beliefs, count_matches, matches
 from stageguard_ros.evaluation.replay import Trace
-from stageguard_ros.evaluation.scorecard import beliefs_and_truths, score
 from stageguard_ros.runtime.manifest import Calibration
 
 _SHARPNESS = np.geomspace(0.4, 2.0, 33)
@@ -18,36 +20,33 @@ _SHARPNESS = np.geomspace(0.4, 2.0, 33)
 # regress at all, and a missed one lets the plan finish undone, so that threshold starts out high.
 _DONE = (0.7, 0.8, 0.6, 0.9, 0.95)
 _UNDONE = (0.4, 0.3, 0.2, 0.1, 0.05)
+_NEVER = -1.0
+_COST_IF_FALSE = {Kind.ADVANCE: 2, Kind.REGRESS: 1}
 
 
-def calibrate(traces: Sequence[Trace], tolerance_s: float) -> Calibration:
-    """`traces` hold the student's raw verdicts."""
-    beliefs, truths = beliefs_and_truths(traces)
-    if truths.all() or not truths.any():
-        return Calibration()
-    margins = np.where(truths, 1, -1) * _logit(beliefs)
+def calibrate(
+    episodes: Sequence[tuple[Truth, Trace]], tolerance_s: float, regresses: bool = True
+) -> Calibration:
+    """The traces hold raw verdicts. Without `regresses`, no stage is ever to look undone."""
+    pairs = [
+        pair for truth, trace in episodes for pair in beliefs(truth, trace.replay(Thresholds()))
+    ]
+    said, true = np.reshape(pairs, (-1, 2)).T
+    if true.all() or not true.any():
+        return Calibration(thresholds=Thresholds() if regresses else Thresholds(undone=_NEVER))
+    said = said.clip(1e-6, 1 - 1e-6)
+    margins = (2 * true - 1) * np.log(said / (1 - said))
     losses = np.logaddexp(0, -_SHARPNESS[:, None] * margins).mean(axis=1)
     sharpened = Calibration(round(float(_SHARPNESS[losses.argmin()]), 3))
+    calibrated = [(truth, trace.calibrated(sharpened)) for truth, trace in episodes]
 
     def merit(thresholds: Thresholds) -> int:
-        result = score(traces, thresholds, tolerance_s)
-        # A false advance is the costly error.
-        false = [each.predicted - each.hits for each in (result.advances, result.regresses)]
-        return result.advances.hits + result.regresses.hits - 2 * false[0] - false[1]
+        counts = Counts()
+        for truth, trace in calibrated:
+            counts.update(count_matches(trace.replay(thresholds).events, truth.course, tolerance_s))
+        found = [(matches(counts, kind), cost) for kind, cost in _COST_IF_FALSE.items()]
+        return sum(its["hits"] - cost * (its["predicted"] - its["hits"]) for its, cost in found)
 
-    best = max((Thresholds(*pair) for pair in product(_DONE, _UNDONE)), key=merit)
-    done, undone = (round(sharpened.apply(each), 4) for each in (best.done, best.undone))
-    return replace(sharpened, thresholds=Thresholds(done, undone))
-
-
-def calibrated(trace: Trace, calibration: Calibration) -> Trace:
-    return trace.rejudged(
-        lambda moments: [
-            [replace(v, done=calibration.apply(v.done)) for v in m.verdicts] for m in moments
-        ]
-    )
-
-
-def _logit(probabilities: np.ndarray) -> np.ndarray:
-    safe = probabilities.clip(1e-6, 1 - 1e-6)
-    return np.asarray(np.log(safe / (1 - safe)))
+    done, undone = ([round(sharpened.apply(p), 4) for p in its] for its in (_DONE, _UNDONE))
+    candidates = (Thresholds(*pair) for pair in product(done, undone if regresses else [_NEVER]))
+    return replace(sharpened, thresholds=max(candidates, key=merit))

@@ -3,88 +3,89 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.core.plan.labels import Truth
-from stageguard_ros.core.samples import NS_PER_S, Floats, Frame, Observation, Pixels
-from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.labelling.signals import check_usable
-from stageguard_ros.recordings.catalogue import Entry
+from stageguard_ros.core.samples import NS_PER_S, Frame, Observation, Pixels
+from stageguard_ros.core.settings import RECORDED, MonitorSettings
+from stageguard_ros.recordings.dataset import Times, Timesteps
+from stageguard_ros.recordings.labelled import Source
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.sensors.preprocess import prepare
 
-Times = NDArray[np.float64]
+
+def pixels(observation: Observation) -> Pixels:
+    return np.stack([frame.load() for frame in observation.frames])
+
+
+def with_images(observation: Observation, images: Iterable[tuple[str, Pixels]]) -> Observation:
+    frames = (Frame(name, observation.stamp_ns, partial(np.asarray, it)) for name, it in images)
+    return replace(observation, frames=tuple(frames))
+
+
+def read_observations(
+    rig: Rig, source: Source, side: int, rate_hz: float, stale_s: float
+) -> list[Observation]:
+    """All that a monitor would decide on, with the frames shrunk."""
+    with located(f"episode {source.entry.id}"):
+        stream = rig.observe(source.entry.episode, rate_hz, stale_s)
+        read = Timesteps.read(stream, lambda it: [(f.camera, prepare(f, side)) for f in it.frames])
+        if len(read.problems) == len(read.steps):
+            raise StageGuardError([*read.problems, "its streams never overlap in time"][0])
+    return [with_images(observation, images or ()) for observation, images in read.steps]
 
 
 @dataclass(frozen=True)
 class Clip:
-    """Arrays with a row for each moment. `images` is [moment, camera, row, column, colour]."""
-
-    id: int | str
     truth: Truth
-    rig: Rig
-    times_s: Times
-    images: Pixels
-    joints: Floats
-    step_s: float = 1 / MonitorSettings.rate_hz  # From one decision to the next.
+    observations: Sequence[Observation]
+    settings: MonitorSettings = RECORDED
 
     @classmethod
-    def read(cls, rig: Rig, entry: Entry, truth: Truth, side: int, rate_hz: float) -> Clip:
-        """It keeps two moments for each decision, so that half speed has frames to show."""
-        times, images, joints, problems = [], [], [], []
-        with located(f"episode {entry.id}"):
-            for observation in rig.observe(entry.episode, 2 * rate_hz):
-                try:
-                    observation.check()
-                    images.append([prepare(frame, side) for frame in observation.frames])
-                except StageGuardError as error:
-                    problems.append(str(error))
-                    continue
-                times.append(observation.stamp_ns / NS_PER_S)
-                joints.append(list(observation.joints.values()))
-            check_usable(len(times), problems)
-        arrays = np.array(times), np.array(images), np.array(joints, np.float32)
-        return cls(entry.id, truth, rig, *arrays, 1 / rate_hz)
+    def read(cls, rig: Rig, source: Source, side: int, settings: MonitorSettings) -> Clip:
+        """It keeps two observations for each decision, so that half speed has frames to show."""
+        observations = read_observations(rig, source, side, 2 * settings.rate_hz, settings.stale_s)
+        return cls(source.truth, observations, settings)
+
+    @property
+    def step_s(self) -> float:
+        return 1 / self.settings.rate_hz
+
+    @cached_property
+    def times_s(self) -> Times:
+        """As the monitor counts them: where the stamps jump back, time goes on."""
+        stamps_s = [observation.time_s for observation in self.observations]
+        return np.cumsum([stamps_s[0], *np.diff(stamps_s).clip(0)])
 
     def path(self, speed: float = 1.0, end_s: float | None = None) -> Times:
         """The clip's time at each decision, when it is played at `speed`."""
-        end_s = self.times_s[-1] if end_s is None else end_s
+        end_s = self.times_s[-1] if end_s is None else max(end_s, self.times_s[0])
         return np.arange(self.times_s[0], end_s + 1e-6, speed * self.step_s)
 
     def held(self, path: Times, duration_s: float) -> Times:
         """`path`, and then its last moment for `duration_s`."""
         return np.pad(path, (0, round(duration_s / self.step_s)), "edge")
 
-    def images_at(self, path: Times) -> Pixels:
-        return self.images[self._nearest(path)]
-
-    def joints_at(self, path: Times) -> Floats:
-        return self.joints[self._nearest(path)]
-
     def play(self, path: Times) -> list[Observation]:
-        return self.observations(self.images_at(path), self.joints_at(path))
+        """The latest observation at each time, on a steady clock that starts with the clip."""
+        # The allowance is for a camera's jitter, and too small to reach the next observation.
+        latest = (self.times_s.searchsorted(path + self.step_s / 8, "right") - 1).clip(0)
+        gaps_s = np.diff(self.times_s, append=self.times_s[-1])
+        played = []
+        for number, (time_s, index) in enumerate(zip(path, latest, strict=True)):
+            stamp_ns = round((self.times_s[0] + number * self.step_s) * NS_PER_S)
+            is_old = time_s - self.times_s[index] >= self.step_s
+            in_gap = is_old and gaps_s[index] > self.settings.stale_s
+            shown = Observation(0, problem="no data") if in_gap else self.observations[index]
+            played.append(replace(shown, stamp_ns=stamp_ns))
+        return played
 
-    def observations(self, images: Iterable[Pixels], joints: Floats) -> list[Observation]:
-        """One for each decision, on a clock that starts with the clip and runs steadily."""
-        clock_s = self.times_s[0] + self.step_s * np.arange(len(joints))
-        stamps = [round(time_s * NS_PER_S) for time_s in clock_s]
-        return [
-            Observation(
-                stamp_ns,
-                tuple(
-                    Frame(camera, stamp_ns, partial(np.asarray, image))
-                    for camera, image in zip(self.rig.cameras, views, strict=True)
-                ),
-                dict(zip(self.rig.joints, readings.tolist(), strict=True)),
-            )
-            for stamp_ns, views, readings in zip(stamps, images, joints, strict=True)
-        ]
-
-    def _nearest(self, path: Sequence[float] | Times) -> NDArray[np.intp]:
-        # The allowance settles a tie the same way every time.
-        return np.asarray(np.abs(self.times_s[:, None] - path + 1e-4).argmin(axis=0))
+    def usable(self, speed: float = 1.0) -> tuple[Times, list[Observation]]:
+        """What a baseline learns from, with the clip's time of each."""
+        played = zip(path := self.path(speed), self.play(path), strict=True)
+        times_s, observations = zip(*(each for each in played if not each[1].problem), strict=True)
+        return np.array(times_s), list(observations)

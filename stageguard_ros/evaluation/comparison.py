@@ -1,20 +1,23 @@
-"""Runs the student and the baselines over the same labelled episodes, one task at a time."""
+"""Runs the student and the baselines over the same episodes, one task at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from tqdm import tqdm
 
 from stageguard_ros.core.plan.labels import Outcome
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.evaluation.assessment import Assessment, other_task
+from stageguard_ros.core.samples import Observation
+from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.evaluation.baselines.registry import Registry
-from stageguard_ros.evaluation.baselines.settings import IMAGELESS, TITLES, BaselineSettings
-from stageguard_ros.evaluation.clips import Clip
-from stageguard_ros.evaluation.predictors import Contender, StudentContender
-from stageguard_ros.evaluation.probes.suite import Probe, Trial
+from stageguard_ros.evaluation.baselines.settings import IMAGELESS, TITLES
+from stageguard_ros.evaluation.clips import Clip, read_observations
+from stageguard_ros.evaluation.metrics import Score
+from stageguard_ros.evaluation.predictors import CalibratedBaseline, Model
+from stageguard_ros.evaluation.probes.suite import Findings, Probe, Trial, other_task
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.runtime.manifest import Manifest
 
@@ -23,60 +26,90 @@ STUDENT = "Student"
 
 @dataclass(frozen=True)
 class Comparison:
-    """The baselines learn from `training`. Those that see images are too slow to be probed."""
+    """The baselines learn from `training`, which is split for calibration as the student's was."""
 
     manifest: Manifest
     test: LabelledData
     training: LabelledData
-    baselines: Sequence[str]
-    probes: Sequence[Probe]
-    peers: BaselineSettings
+    registry: Registry
+    settings: MonitorSettings
     tolerance_s: float
-    rate_hz: float
+    scores: dict[str, Score] = field(default_factory=dict)
+    findings: dict[str, Findings] = field(default_factory=dict)
 
-    def run(self, student: StudentContender) -> dict[str, Assessment]:
-        names = [STUDENT, *(TITLES[name] for name in self.baselines)]
-        assessments = {name: Assessment(self.tolerance_s) for name in names}
-        roster, side = Registry(self.peers, student.spec), self.manifest.image_size
-        light = [name for name in self.baselines if name in IMAGELESS]
-        heavy = [name for name in self.baselines if name not in IMAGELESS]
+    def run(self, student: Model, baselines: Sequence[str], probes: Sequence[Probe]) -> None:
+        """Fills `scores` and `findings`. Baselines that see images are too slow to be probed."""
+        for title in (STUDENT, *(TITLES[name] for name in baselines)):
+            self.scores[title], self.findings[title] = Score(self.tolerance_s), Findings()
+        sides = {n: self.registry.side(n) for n in baselines if n not in IMAGELESS}
+        light, own_side = [n for n in baselines if n in IMAGELESS], self.manifest.image_size
         for task in self.test.tasks:
-            contenders = {STUDENT: student, **self._fit(roster, light, task, side)}
-            self._assess(contenders, assessments, task, side, self.probes)
-            if peers := self._fit(roster, heavy, task, self.peers.peer_side):
-                self._assess(peers, assessments, task, self.peers.peer_side, ())
-        return assessments
+            self._score(
+                {STUDENT: student, **self._fit(light, task, own_side)}, task, own_side, probes
+            )
+            for side in dict.fromkeys(sides.values()):
+                names = [name for name in sides if sides[name] == side]
+                self._score(self._fit(names, task, side), task, side, ())
 
-    def _read(self, source: Source, side: int) -> Clip:
-        return Clip.read(self.test.rig, source.entry, source.truth, side, self.rate_hz)
+    def _read(self, source: Source, side: int) -> list[Observation]:
+        settings = self.settings
+        return read_observations(self.test.rig, source, side, settings.rate_hz, settings.stale_s)
 
-    def _fit(
-        self, roster: Registry, names: Sequence[str], task: Task, side: int
-    ) -> dict[str, Contender]:
-        clips = [self._read(each, side) for each in self.training.of_task(task)] if names else []
-        return {TITLES[name]: roster.fit(name, clips) for name in names}
+    def _clip(self, source: Source, side: int) -> Clip:
+        return Clip.read(self.test.rig, source, side, self.settings)
 
-    def _assess(
-        self,
-        contenders: dict[str, Contender],
-        assessments: dict[str, Assessment],
-        task: Task,
-        side: int,
-        probes: Sequence[Probe],
+    def _fit(self, names: Sequence[str], task: Task, side: int) -> dict[str, Model]:
+        if not names:
+            return {}
+        kept, held = self.training.split(self.manifest.training["settings"]["held_out"])
+        clips = [self._clip(source, side) for source in kept.of_task(task)]
+        held_out = [(source.truth, self._read(source, side)) for source in held.of_task(task)]
+        return {
+            TITLES[name]: CalibratedBaseline.on(
+                self.registry.fit(name, clips), held_out, self.settings, self.tolerance_s
+            )
+            for name in names
+        }
+
+    def _score(
+        self, models: Mapping[str, Model], task: Task, side: int, probes: Sequence[Probe]
     ) -> None:
         sources = self.test.of_task(task)
         clean = next(filter(_is_clean, (*sources, *self.training.of_task(task))), None)
-        success = self._read(clean, side) if clean and probes else None
+        success = self._clip(clean, side) if clean and probes else None
         for number, source in enumerate(tqdm(sources, desc=task.name, unit="episode")):
-            clip, other = self._read(source, side), other_task(task, self.manifest.tasks, number)
-            label = f"{task.name}/{clip.id}" if len(self.test.tasks) > 1 else str(clip.id)
-            for name, contender in contenders.items():
-                plain = assessments[name].score(contender, clip, label)
-                trial = Trial(contender, clip, plain, other, success, self.tolerance_s, number)
-                assessments[name].probe(trial, probes, label)
+            name, observations = str(self.test.name_of(source)), self._read(source, side)
+            is_probed = probes and source.truth.cursor(float("inf")).stage is None
+            clip = self._clip(source, side) if is_probed else None
+            other = other_task(task, self.manifest.tasks, number)
+            for title, model in models.items():
+                plain = model.run(task, observations, self.settings)
+                self.scores[title].add(name, source.truth, source.true_run, plain)
+                if clip and plain.completes:
+                    trial = Trial(model, clip, plain, other, success, self.tolerance_s, number)
+                    self.findings[title].add(name, trial, probes)
 
 
 def _is_clean(source: Source) -> bool:
     truth = source.truth
     is_whole = len(source.completed) == len(truth.task.leaves)
     return is_whole and all(label.outcome is Outcome.DONE for label in truth.labels)
+
+
+def seen_in_training(manifest: Manifest, data: LabelledData) -> dict[str, Any]:
+    """The episodes that the student was fitted or calibrated on. Older bundles keep only names."""
+    training, prints = manifest.training, manifest.training.get("fingerprints")
+
+    def among(part: str) -> list[int | str]:
+        return [
+            data.name_of(source)
+            for source in data.sources
+            if (source.fingerprint in prints[part] if prints else _is_named(source, training[part]))
+        ]
+
+    by = "fingerprint" if prints else "name"
+    return {"trained_on": among("episodes"), "calibrated_on": among("held_out"), "matched_by": by}
+
+
+def _is_named(source: Source, names: Sequence[int | str]) -> bool:
+    return source.entry.id in names or f"{source.truth.task.name}/{source.entry.id}" in names

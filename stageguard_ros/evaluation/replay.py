@@ -1,86 +1,109 @@
-"""A student's verdicts on every stage through an episode, to replay under any thresholds."""
+"""An episode's predictions for every stage, which the monitor replays under any thresholds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.events import Status, Transition, Verdict
-from stageguard_ros.core.perception.lpu import WindowView
-from stageguard_ros.core.perception.predictor import Perception
+import numpy as np
+
+from stageguard_ros.core.events import Kind, Prediction, Status, Transition, Update
+from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.predictor import Predictor, StudentPredictor
 from stageguard_ros.core.perception.student import Student
-from stageguard_ros.core.plan.labels import Truth
-from stageguard_ros.core.samples import NS_PER_S, Floats, Observation
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.samples import Observation
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
-from stageguard_ros.core.tracking.tracker import Tracker
+from stageguard_ros.runtime.manifest import Calibration
+
+Step = tuple[Observation, Prediction]
 
 
 @dataclass(frozen=True)
-class Moment:
-    """`view` is None, and `verdicts` is empty, where the student abstained."""
+class Run:
+    """What the monitor said at each observation."""
 
-    stamp_ns: int
-    joints: Mapping[str, float]
-    view: WindowView[Floats] | None
-    verdicts: Sequence[Verdict]
+    updates: Sequence[Update]
+
+    @cached_property
+    def statuses(self) -> list[Status]:
+        return [update.status for update in self.updates]
+
+    @cached_property
+    def events(self) -> list[Transition]:
+        return [event for update in self.updates for event in update.transitions]
 
     @property
-    def time_s(self) -> float:
-        return self.stamp_ns / NS_PER_S
+    def times_s(self) -> np.ndarray:
+        return np.array([status.time_s for status in self.statuses])
+
+    @property
+    def progress(self) -> np.ndarray:
+        return np.array([status.task_progress for status in self.statuses])
+
+    @property
+    def decided(self) -> np.ndarray:
+        return np.array([update.decided for update in self.updates], bool)
+
+    @property
+    def completes(self) -> bool:
+        return any(e.kind is Kind.ADVANCE and not e.active_stage for e in self.events)
 
 
 @dataclass(frozen=True)
 class Trace:
-    truth: Truth
-    moments: Sequence[Moment]
+    task: Task
+    settings: MonitorSettings
+    steps: Sequence[Step]
 
     @classmethod
-    def record(cls, student: Student, truth: Truth, observations: Iterable[Observation]) -> Trace:
-        perception, moments = Perception(student), []
-        instructions = [stage.instruction for stage in truth.task.leaves]
-        for observation in observations:
-            try:
-                view = perception.look(observation)
-            except StageGuardError:
-                view = None
-            verdicts = student.judge(view, instructions) if view else []
-            moments.append(Moment(observation.stamp_ns, observation.joints, view, verdicts))
-        return cls(truth, moments)
+    def record(
+        cls, student: Student, task: Task, stream: Iterable[Observation], settings: MonitorSettings
+    ) -> Trace:
+        _run(recorder := _Recorder(student), task, stream, settings)
+        return cls(task, settings, recorder.steps)
 
-    def rejudged(self, judge: Callable[[Sequence[Moment]], Iterable[Sequence[Verdict]]]) -> Trace:
-        """`judge` is given the moments that were not abstained on."""
-        verdicts = iter(judge([moment for moment in self.moments if moment.view]))
-        moments = [replace(m, verdicts=next(verdicts)) if m.view else m for m in self.moments]
-        return replace(self, moments=moments)
+    @property
+    def observations(self) -> list[Observation]:
+        return [observation for observation, _ in self.steps]
 
-    def transitions(self, thresholds: Thresholds) -> tuple[Transition, ...]:
-        return self.replay(thresholds)[1]
+    def replay(self, thresholds: Thresholds) -> Run:
+        return _run(_Playback(self.steps, thresholds), self.task, self.observations, self.settings)
 
-    def replay(self, thresholds: Thresholds) -> tuple[list[Status], tuple[Transition, ...]]:
-        statuses = []
-        tracker = Tracker(self.truth.task, MonitorSettings().completed(thresholds))
-        tracker.start_episode(self.truth.task, origin_ns=0)
-        for moment in self.moments:
-            if moment.view:
-                verdicts = dict(enumerate(moment.verdicts))
-                tracker.observe(moment.stamp_ns, verdicts, moment.view.moving, moment.joints)
-            else:
-                tracker.lose_sight("abstained", moment.stamp_ns)
-            statuses.append(tracker.status())
-        return statuses, tracker.take_transitions()
+    def calibrated(self, calibration: Calibration) -> Trace:
+        def scaled(prediction: Prediction) -> Prediction:
+            raw = prediction.verdicts.items()
+            verdicts = {stage: replace(v, done=calibration.apply(v.done)) for stage, v in raw}
+            return replace(prediction, verdicts=verdicts)
 
-    def decisions(self) -> list[tuple[Moment, int, bool]]:
-        """What a tracker that knew the truth would ask: a moment, a stage, and if it is done.
+        return replace(self, steps=[(seen, scaled(prediction)) for seen, prediction in self.steps])
 
-        It asks about the stage under way, those that must still hold, and one just completed.
-        """
-        task, asked = self.truth.task, []
-        for moment in (moment for moment in self.moments if moment.view):
-            position = self.truth.position(moment.time_s)
-            stages = {*task.holding(position), position, self.truth.position(moment.time_s - 1.0)}
-            for stage in sorted(stages - {len(task.leaves)}):
-                asked.append(
-                    (moment, stage, self.truth.is_done(task.leaves[stage].name, moment.time_s))
-                )
-        return asked
+
+def _run(
+    predictor: Predictor, task: Task, stream: Iterable[Observation], settings: MonitorSettings
+) -> Run:
+    monitor = Monitor(predictor, task, settings)
+    monitor.start_episode(origin_ns=0)
+    return Run([replace(update, frames=()) for update in monitor.run(stream)])
+
+
+class _Recorder(StudentPredictor):
+    def __init__(self, student: Student) -> None:
+        super().__init__(student, every_stage=True)
+        self.steps: list[Step] = []
+
+    def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:
+        prediction = super().predict(observation, task, stages)
+        self.steps.append((replace(observation, frames=()), prediction))
+        return prediction
+
+
+class _Playback(Predictor):
+    def __init__(self, steps: Sequence[Step], thresholds: Thresholds) -> None:
+        self.spec, self.thresholds = InputSpec(()), thresholds
+        self._steps = iter(steps)
+
+    def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:
+        return next(self._steps)[1]

@@ -1,4 +1,4 @@
-"""An evaluation as tables."""
+"""Scores as tables."""
 
 from __future__ import annotations
 
@@ -10,13 +10,23 @@ from stageguard_ros.evaluation.probes.suite import PROBES
 
 EVALUATION_VERSION = 1
 
-_EVENTS = {
+Models = Mapping[str, Mapping[str, Any]]
+
+RUNS = {
+    "successes_found": "Successes found",
+    "false_successes": "Failures called a success",
+    "unknown": "Could not tell",
+    "never_done_advanced": "Advanced a stage that was never done",
+}
+EVENTS = {
     "transition_f1": "Transition F1",
     "completion": "Completion",
     "false_done": "False done",
+    "wrong_advances": "Wrong advances",
     "regression_recall": "Regression recall",
+    "false_regresses": "False regresses",
 }
-_VERDICTS = {
+DECISIONS = {
     "decisions_right": "Decisions right",
     "balanced_accuracy": "Class-balanced",
     "progress_error": "Progress error",
@@ -26,32 +36,35 @@ _VERDICTS = {
 }
 
 
-def describe(models: Mapping[str, Mapping[str, Any]]) -> str:
-    parts = [
-        markdown(
-            ["Model", *columns.values()],
-            [[name, *(_cell(its[key]) for key in columns)] for name, its in models.items()],
-        )
-        for columns in (_EVENTS, _VERDICTS)
-    ]
+def table(models: Models, columns: Mapping[str, str], head: str = "Model") -> str:
+    """A column that the models have no figure for is left out."""
+    shown = {key: title for key, title in columns.items() if all(key in m for m in models.values())}
+    rows = [[name, *(_cell(its[key]) for key in shown)] for name, its in models.items()]
+    return markdown([head, *shown.values()], rows) if shown else ""
+
+
+def describe(models: Models) -> str:
+    verdicts = {name: its["run_verdicts"] for name, its in models.items()}
+    parts = [table(models, EVENTS), table(verdicts, RUNS, "Run verdicts"), table(models, DECISIONS)]
     probed = {name: its["probes"] for name, its in models.items() if its["probes"]}
     rows = [
         [
             f"{probe.title}: {probe.figure}",
+            "beyond" if probe.beyond_training else "within",
             *(_finding(its.get(probe.key)) for its in probed.values()),
         ]
         for probe in PROBES
         if any(probe.key in its for its in probed.values())
     ]
-    if rows:
-        parts.append(markdown(["Probe: episodes passed, and the mean figure", *probed], rows))
-    else:
-        parts.append("No probe ran. One counts only where the unaltered episode completes.")
-    return "\n\n".join(parts)
+    heads = ["Probe: episodes passed, and the mean figure", "Training augmentation", *probed]
+    none = "No probe ran. One counts only in a labelled episode whose unaltered run completes."
+    return "\n\n".join(filter(None, [*parts, markdown(heads, rows) if rows else none]))
 
 
 def _cell(value: float | tuple[int, int]) -> str:
-    return f"{value:.3f}" if isinstance(value, float) else share(*value)
+    if isinstance(value, tuple):
+        return share(*value)
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def _finding(finding: Mapping[str, Any] | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.stored import DAMAGED
 from stageguard_ros.files.text import read_text
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ def read_lines(path: Path, parse: Callable[[Any, str], T], command: str) -> list
         for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n"), start=1):
             try:
                 rows += [parse(json.loads(line), f"line {number}")] if line.strip() else []
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
+            except DAMAGED as error:
                 raise StageGuardError(
                     f"line {number} is damaged ({error!r}); remove it, or run `{command}` again"
                 ) from error

@@ -11,7 +11,6 @@ from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import located
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.labelling.page import Review
 from stageguard_ros.labelling.proposal import propose
 from stageguard_ros.labelling.signals import Signals, read_signals
@@ -63,7 +62,7 @@ def _read(rig: Rig, entry: Entry, grippers: Sequence[str], most: int) -> tuple[S
             rig,
             entry.episode,
             grippers,
-            lambda seen: stills.offer(seen.stamp_ns / NS_PER_S, seen.frames),
+            lambda seen: stills.offer(seen.time_s, seen.frames),
         )
     for warning in entry.episode.warnings:
         _log.warning("Episode %s: %s", entry.id, warning)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.samples import NS_PER_S, JointSample, Observation
+from stageguard_ros.recordings.dataset import Timesteps
 from stageguard_ros.recordings.episode import Content, Episode, Selection
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.recordings.selection import is_bag
@@ -39,27 +40,16 @@ def read_signals(
     visit: Callable[[Observation], None] = lambda _: None,
 ) -> Signals:
     """`grippers` names further signals, in any stream. `visit` sees each usable moment."""
-    times, joints, view, problems = [], [], [], []
-    for observation in rig.observe(episode, _RATE_HZ):
-        try:
-            observation.check()
-            small = [] if rig.joints else [shrink(f.load(), _VIEW_SIDE) for f in observation.frames]
-        except StageGuardError as error:
-            problems.append(str(error))
-            continue
+
+    def load(observation: Observation) -> Series:
+        small = [] if rig.joints else [shrink(f.load(), _VIEW_SIDE) for f in observation.frames]
         visit(observation)
-        times.append(observation.stamp_ns / NS_PER_S)
-        joints.append(list(observation.joints.values()))
-        view.append(np.ravel(small))
-    check_usable(len(times), problems)
-    given = dict(_gripper(rig, episode, each, np.array(times)) for each in grippers)
-    columns = dict(zip(rig.joints, np.array(joints).T, strict=True))
-    return Signals(np.array(times), given | columns, np.array(view, float), tuple(given))
+        return np.ravel(small).astype(float)
 
-
-def check_usable(moments: int, problems: Sequence[str]) -> None:
-    if moments < 2 or len(problems) > moments:
-        raise StageGuardError(problems[0] if problems else "has under two frames; leave it out")
+    times_s, joints, view = Timesteps.read(rig.observe(episode, _RATE_HZ), load).arrays()
+    given = dict(_gripper(rig, episode, each, times_s) for each in grippers)
+    columns = dict(zip(rig.joints, joints.T, strict=True))
+    return Signals(times_s, given | columns, np.array(view), tuple(given))
 
 
 def _locate(episode: Episode, wanted: str) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.core.fields import Fields
 from stageguard_ros.core.samples import Pixels
 from stageguard_ros.files.json_lines import read_lines
+from stageguard_ros.files.stored import from_stored
 from stageguard_ros.qa.families import FAMILIES
 
 QUESTIONS_VERSION = 1
@@ -107,9 +107,8 @@ def read_records(path: Path) -> list[Record]:
 
 
 def _parse(data: Any, where: str) -> Record:
-    Fields({"version": data["version"]}, where, ["version"]).require_version(QUESTIONS_VERSION)
     data["choices"] = [str(data[key]) for k in LETTERS if (key := f"choice_{k}") in data]
-    record = Record(**{item.name: data[item.name] for item in fields(Record)})
+    record = from_stored(data, Record, QUESTIONS_VERSION, where)
     if record.task_type not in FAMILIES or record.answer not in [*record.letters]:
         raise ValueError("its task_type or answer is unknown")
     if not 0 < len(record.images) <= 3 or min(record.camera_widths.values()) < 1:

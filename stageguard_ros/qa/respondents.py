@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stageguard_ros.qa.records import OPENING, Record, as_reply
-from stageguard_ros.training.distillation.questions import inert
+from stageguard_ros.vlm.messages import image_part, text_part
 
 if TYPE_CHECKING:
     from stageguard_ros.vlm.endpoint import Endpoint
@@ -38,7 +38,6 @@ class EndpointRespondent:
         content: list[dict[str, Any]] = []
         for picture in record.pictures(self._folder):
             picture.save(jpeg := io.BytesIO(), "JPEG", quality=92)
-            url = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-            content.append({"type": "image_url", "image_url": {"url": url}})
-        content.append({"type": "text", "text": inert(record.body()) + record.request()})
+            content.append(image_part(base64.b64encode(jpeg.getvalue()).decode()))
+        content.append(text_part(record.body(), record.request()))
         return self._endpoint.complete([{"role": "user", "content": content}])

@@ -1,9 +1,7 @@
-"""Puts questions to a model. Its replies are kept, so an interrupted exam resumes."""
+"""Puts questions to a model. Its replies are kept, so an interrupted run resumes."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -11,10 +9,9 @@ from typing import Protocol
 import numpy as np
 from tqdm import tqdm
 
-from stageguard_ros.files.atomic import write_json
+from stageguard_ros.files.cache import cached_reply, digest
 from stageguard_ros.qa.families import FAMILIES
 from stageguard_ros.qa.records import Record
-from stageguard_ros.qa.scoring import SCORES_VERSION
 
 
 class Respondent(Protocol):
@@ -35,18 +32,10 @@ def sample(records: Sequence[Record], most: int) -> list[Record]:
 def ask_all(
     respondent: Respondent, name: str, records: Sequence[Record], folder: Path, cache: Path | None
 ) -> list[str]:
-    replies = []
-    for record in tqdm(records, desc="Asking", unit="question"):
+    def reply(record: Record) -> str:
         if cache is None:
-            replies.append(respondent.reply(record))
-            continue
-        key = hashlib.sha256(json.dumps([name, record.prompt()]).encode())
-        for picture in record.pictures(folder):
-            key.update(picture.tobytes())
-        path = cache / f"{key.hexdigest()[:24]}.json"
-        try:
-            replies.append(str(json.loads(path.read_bytes())["reply"]))
-        except (OSError, ValueError, KeyError, TypeError):
-            replies.append(respondent.reply(record))
-            write_json(path, {"version": SCORES_VERSION, "reply": replies[-1]})
-    return replies
+            return respondent.reply(record)
+        key = digest([name, record.prompt()], (each.tobytes() for each in record.pictures(folder)))
+        return cached_reply(cache / f"{key[:24]}.json", lambda: respondent.reply(record))
+
+    return [reply(record) for record in tqdm(records, desc="Asking", unit="question")]

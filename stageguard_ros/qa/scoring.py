@@ -71,8 +71,9 @@ def describe(scores: Mapping[str, Any]) -> str:
     ]
     return (
         f"{markdown(['Family', 'Accuracy', 'Right', 'Random', 'Majority', 'Text only'], rows)}\n\n"
-        f"Over all questions {scores['micro']:.1%}, by family {scores['family_macro']:.1%}, by task "
-        f"{scores['source_macro']:.1%}. Invalid answers, counted as wrong: {scores['invalid']}."
+        f"Over all questions {scores['micro']:.1%}, by family {scores['family_macro']:.1%}, by "
+        f"task {scores['source_macro']:.1%}. "
+        f"Invalid answers, counted as wrong: {scores['invalid']}."
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stageguard_ros.core.errors import OutOfDistributionError
+from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.perception.multiple_choice import choose, question_view
 from stageguard_ros.core.perception.student import Student
 from stageguard_ros.core.samples import Floats, Frame
@@ -31,7 +31,7 @@ class StudentRespondent:
                 views = [student.prepare(Frame("", 0, image.copy)) for image in images]
                 try:
                     self._known[name] = student.encode(np.stack(views))
-                except OutOfDistributionError as error:
+                except StageGuardError as error:
                     return f"Cannot tell: {error}"
         view = question_view([self._known[name] for name in record.images], student.spec)
         return as_reply(record.letters[choose(student.judge, view, record.topic, record.choices)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Protocol
@@ -31,10 +31,14 @@ class Stream:
 
 @dataclass(frozen=True)
 class Selection:
-    """The streams to read: one for each named camera, and those with joints."""
+    """The streams to read: one for each named camera, and those with joints.
+
+    Messages that have none of the `needed_joints`, if any are named, may be passed over.
+    """
 
     cameras: Mapping[str, str]
     joints: tuple[str, ...] = ()
+    needed_joints: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 class Episode(Protocol):

@@ -2,25 +2,57 @@
 
 from __future__ import annotations
 
+import logging
+import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
-from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.plan.labels import TrueRun, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
+from stageguard_ros.files.cache import digest, file_stamps
+from stageguard_ros.files.outcomes_file import load_outcomes
 from stageguard_ros.recordings.catalogue import Entry
+from stageguard_ros.recordings.labels.source import LabelSource
 from stageguard_ros.recordings.rig import Rig
 
 _OVERRUN_S = 1.0
+_FINGERPRINT_BYTES = 1 << 16
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Source:
+    """An episode with its labels, which may be none if the `outcome` of its run is given."""
+
     entry: Entry
     truth: Truth
+    outcome: TrueRun | None = None
+
+    @property
+    def true_run(self) -> TrueRun:
+        return self.outcome or TrueRun(self.truth.cursor(math.inf).stage is None)
+
+    @property
+    def stamps(self) -> list[object]:
+        return [self.entry.episode.id, *file_stamps(self.entry.episode.files)]
+
+    @property
+    def fingerprint(self) -> str:
+        """It survives copying and renaming. Episodes that share files differ by their number."""
+        episode, parts = self.entry.episode, []
+        for path in episode.files:
+            with path.open("rb") as stream:
+                size = stream.seek(0, os.SEEK_END)
+                stream.seek(size // 2)
+                parts.append(digest(size, [stream.read(_FINGERPRINT_BYTES)]))
+        return digest([sorted(parts), isinstance(episode.id, int) and episode.id])[:16]
 
     @property
     def completed(self) -> set[str]:
@@ -43,6 +75,10 @@ class LabelledData:
     def tasks(self) -> tuple[Task, ...]:
         return tuple(dict.fromkeys(source.truth.task for source in self.sources))
 
+    def name_of(self, source: Source) -> int | str:
+        entry, several = source.entry, len(self.tasks) > 1
+        return f"{source.truth.task.name}/{entry.id}" if several else entry.id
+
     def of_task(self, task: Task) -> list[Source]:
         return [source for source in self.sources if source.truth.task == task]
 
@@ -61,6 +97,30 @@ class LabelledData:
 
 def _never_completed(task: Task, sources: Sequence[Source]) -> list[str]:
     return [s.name for s in task.leaves if not any(s.name in each.completed for each in sources)]
+
+
+def find_sources(
+    entries: Sequence[Entry], task: Task, labels: str, outcomes: Path | None, every: bool
+) -> list[Source]:
+    """The entries that have labels or an outcome. With `every`, all must."""
+    rows = LabelSource(labels, task) if labels else None
+    runs = load_outcomes(outcomes, task) if outcomes else {}
+    found = [(entry, rows and rows.find(entry), entry.look_up(runs)) for entry in entries]
+    missing = [entry.id for entry, truth, run in found if not (truth or run)]
+    given = {"labels": rows and rows.episodes, "outcome": list(runs)}
+    lack = " or ".join(what for what, its in (("labels", rows), ("outcome", runs)) if its)
+    if outcomes and not any(run for _, _, run in found):
+        lack, missing = "outcome", [entry.id for entry in entries]
+    if missing and (every or len(missing) == len(entries)):
+        known = [name for what, its in given.items() if what in lack for name in its or ()]
+        others = f" (the file labels the episodes {listing(known)})" if known else ""
+        raise StageGuardError(
+            f"episode {listing(missing)}: has no {lack}{others}; "
+            "add it under its name or number, or leave it out with --episodes"
+        )
+    if missing:
+        _log.warning("Not scored, as they have no %s: %s", lack, listing(missing))
+    return [Source(e, truth or Truth(task, ()), run) for e, truth, run in found if truth or run]
 
 
 def gather(sources: Sequence[Source], robot: Robot, use_joints: bool = True) -> LabelledData:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.robot import CameraSource, Robot
-from stageguard_ros.core.samples import NS_PER_S, Observation
+from stageguard_ros.core.samples import Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.episode import Episode, Selection
@@ -43,18 +43,17 @@ class Rig:
     def select(self, episode: Episode) -> Selection:
         return select_for(self.cameras, self.joints, episode.streams(), self.own, self.robot)
 
-    def observe(self, episode: Episode, rate_hz: float) -> Iterator[Observation]:
-        """The observations that a monitor at this rate would be given."""
-        aligner = Aligner(self.cameras, self.joints, self.robot, rate_hz, MonitorSettings().stale_s)
-        last_ns = None
-        for sample in episode.samples(self.select(episode)):
+    def samples(self, episode: Episode) -> Iterator[Sample]:
+        return episode.samples(self.select(episode))
+
+    def observe(
+        self, episode: Episode, rate_hz: float, stale_s: float = MonitorSettings.stale_s
+    ) -> Iterator[Observation]:
+        """The observations that a monitor with these settings would decide on."""
+        aligner = Aligner(self.cameras, self.joints, self.robot, rate_hz, stale_s)
+        for sample in self.samples(episode):
             aligner.add(sample)
             if observation := aligner.poll():
-                if last_ns is not None and observation.stamp_ns <= last_ns:
-                    raise StageGuardError(
-                        f"time jumps back after {last_ns / NS_PER_S:.1f} s; split the bag"
-                    )
-                last_ns = observation.stamp_ns
                 yield observation
 
 

@@ -60,7 +60,8 @@ def select_for(
         return Selection(found)
     sources = [robot.over(trained_on).source_of(joint) for joint in joints]
     named = _named_joint_streams(streams, robot)
-    return Selection(found, named or _streams_with(sources, _joint_candidates(streams), trained_on))
+    chosen = named or _streams_with(sources, _joint_candidates(streams), trained_on)
+    return Selection(found, chosen, frozenset(sources))
 
 
 def _cameras(streams: Sequence[Stream]) -> list[str]:

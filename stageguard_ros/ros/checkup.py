@@ -12,9 +12,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, TransientError
 from stageguard_ros.core.perception.aligner import Aligner
-from stageguard_ros.core.perception.predictor import Perception
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.perception.student import Student
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Sample
@@ -40,8 +40,6 @@ def check_robot(
 ) -> Iterator[Finding]:
     keep_large_blocks()
     spec, context = student.spec, rclpy.Context()
-    cameras = settings.cameras(spec.cameras, robot)
-    joints = settings.joints(robot) if spec.joints else ()
     aligner = Aligner(spec.cameras, spec.joint_names, robot, rate_hz, MonitorSettings.stale_s)
 
     def store(samples: Iterable[Sample]) -> None:
@@ -55,11 +53,10 @@ def check_robot(
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = _node(namespace, context)
-        inputs = Inputs(
-            node, cameras, joints, settings.reliability, store, lambda _: None, overhear
-        )
+        inputs = Inputs(node, settings, spec, robot, store, lambda _: None, overhear)
         streams = {
-            topic: checks.Stream(topic, n < len(cameras)) for n, topic in enumerate(inputs.counts)
+            topic: checks.Stream(topic, n < len(spec.cameras))
+            for n, topic in enumerate(inputs.counts)
         }
         _listen(node, inputs, seconds)
         findings = [f for s in streams.values() for f in _check(node, s, settings, rate_hz)]
@@ -115,9 +112,10 @@ def _check_view(student: Student, aligner: Aligner) -> Finding:
     try:
         if not (observation := aligner.poll()):
             raise StageGuardError("the streams never overlap in time; check the clocks")
-        if not Perception(student).look(observation):
-            text = "the view is a little unlike the demonstrations; check where the cameras point"
-            return Finding("view", Level.WARN, text)
+        StudentPredictor(student).look(observation)
+    except TransientError:
+        text = "the view is a little unlike the demonstrations; check where the cameras point"
+        return Finding("view", Level.WARN, text)
     except StageGuardError as error:
         return Finding("view", Level.FAIL, str(error))
     return Finding("view", Level.OK, "the student can judge the latest frames and joints")

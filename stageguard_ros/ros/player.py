@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 import logging
 import time
 from collections.abc import Iterator
@@ -19,8 +18,8 @@ from stageguard_ros.core.samples import NS_PER_S, Frame, Sample
 from stageguard_ros.recordings.bags.bag import Bag
 from stageguard_ros.recordings.episode import Content, Episode
 from stageguard_ros.recordings.selection import select_all
+from stageguard_ros.ros.conversions import to_header, to_image
 from stageguard_ros.ros.settings import camera_topic, joint_topics
-from stageguard_ros.ros.stamps import to_header
 
 _TYPES = {"Image": Image, "CompressedImage": CompressedImage, "JointState": JointState}
 _SETTLE_S = 1.0  # For subscribers that have just appeared to finish matching their QoS.
@@ -77,11 +76,7 @@ class _SampleSource:
             positions = [float(value) for value in sample.positions]
             joints = JointState(header=header, name=list(sample.names), position=positions)
             return joint_topics(self._robot)[0], stamp_ns, joints
-        pixels = sample.load()
-        height, width = pixels.shape[:2]
-        image = Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width)
-        image.data = array.array("B", pixels.tobytes())
-        return camera_topic(sample.camera, self._robot), stamp_ns, image
+        return camera_topic(sample.camera, self._robot), stamp_ns, to_image(sample.load(), stamp_ns)
 
 
 def play(episode: Episode, robot: Robot, playback: Playback) -> None:

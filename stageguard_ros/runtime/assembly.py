@@ -6,9 +6,10 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+import cattrs
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file
@@ -17,7 +18,14 @@ from tqdm import tqdm
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.runtime.base_model import FOLDER_VARIABLE, BaseModel
-from stageguard_ros.runtime.manifest import ADAPTER, EMBEDDINGS, RECIPE, TOKENIZER, Manifest
+from stageguard_ros.runtime.manifest import (
+    ADAPTER,
+    EMBEDDINGS,
+    RECIPE,
+    TOKENIZER,
+    Manifest,
+    amend_manifest,
+)
 
 
 @dataclass(frozen=True)
@@ -94,11 +102,10 @@ def assemble(folder: Path) -> None:
     """Make the slim bundle in `folder` a whole one."""
     manifest = Manifest.read(folder)
     data = json.loads((folder / RECIPE).read_bytes())
-    files = {name: [Ingredient(**i) for i in items] for name, items in data["files"].items()}
-    if write_base_files(folder, manifest, Recipe(data["embeddings"], files)) != data["base_digest"]:
+    if write_base_files(folder, manifest, cattrs.structure(data, Recipe)) != data["base_digest"]:
         raise StageGuardError(
             f"the weights of {manifest.base_model} are not the ones this student was trained on; "
             f"set {FOLDER_VARIABLE} to a folder with the original files, or train again"
         )
     added = checksums(folder, manifest.base_files)
-    replace(manifest, checksums={**manifest.checksums, **added}).write(folder)
+    amend_manifest(folder, checksums={**manifest.checksums, **added})

@@ -15,10 +15,18 @@ from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.files.atomic import atomic_folder
+from stageguard_ros.files.cache import file_stamps
 from stageguard_ros.files.folders import cache_folder, shipped
 from stageguard_ros.files.yaml_files import load_task
 from stageguard_ros.runtime.assembly import assemble, checksums
-from stageguard_ros.runtime.manifest import EMBEDDINGS, MANIFEST, MODEL_CARD, TOKENIZER, Manifest
+from stageguard_ros.runtime.manifest import (
+    EMBEDDINGS,
+    MANIFEST,
+    MODEL_CARD,
+    TOKENIZER,
+    Manifest,
+    amend_manifest,
+)
 from stageguard_ros.runtime.prompts import PromptWriter
 
 DEFAULT_MODEL = "libero_10"
@@ -77,9 +85,8 @@ class Bundle:
                 state = "does not match its checksum" if path.is_file() else "is missing"
                 raise StageGuardError(f"{path} {state}; copy the bundle again")
 
-    def stamps(self) -> list[tuple[int, int] | None]:
-        """Each file's size and time, which is a cheap way to notice a change."""
-        return [_stamp(self.folder / name) for name in (MANIFEST, *self.manifest.checksums)]
+    def stamps(self) -> list[object]:
+        return file_stamps(self.folder / name for name in (MANIFEST, *self.manifest.checksums))
 
     def copy(self, target: Path, slim: bool) -> None:
         """Write a whole copy, which needs no network, or a slim one, which is small."""
@@ -87,10 +94,11 @@ class Bundle:
         manifest = self.manifest
         kept = manifest.own_files if slim else tuple(manifest.checksums)
         with atomic_folder(target) as folder:
-            for name in (*kept, MODEL_CARD):
+            for name in (*kept, MODEL_CARD, MANIFEST):
                 if (self.folder / name).exists():
                     shutil.copyfile(self.folder / name, folder / name)
-            replace(manifest, checksums={n: manifest.checksums[n] for n in kept}).write(folder)
+            sums = {name: manifest.checksums[name] for name in kept}
+            amend_manifest(folder, checksums=sums, default_task=manifest.default_task)
             if manifest.is_slim and not slim:
                 assemble(folder)
 
@@ -138,14 +146,6 @@ class Bundle:
             return load_task(Path(choice).expanduser())
         problem = f"'{choice}' is neither a file nor a known task" if choice else "name a task"
         raise StageGuardError(f"{problem}; the bundle knows {listing(known)}")
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
 
 
 def check_replaceable(target: Path) -> None:

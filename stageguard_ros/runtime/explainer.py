@@ -33,7 +33,7 @@ class Explainer:
     def _writer(self) -> PromptWriter:
         return self._bundle.prompt_writer(mapped=True)
 
-    def word(self, view: WindowView[Floats], instruction: str) -> str:
+    def generate(self, view: WindowView[Floats], instruction: str) -> str:
         """Empty if the student learned no explanations, or never learned this instruction."""
         manifest = self._bundle.manifest
         if not (wording := manifest.wording) or instruction not in manifest.instructions:

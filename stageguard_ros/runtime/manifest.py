@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.files.atomic import write_json
+from stageguard_ros.files.stored import DAMAGED, from_stored, to_stored
 
 BUNDLE_VERSION = 2  # Adds the scores of options. A bundle without them stays at 1.
 
@@ -100,46 +101,27 @@ class Manifest:
     def is_slim(self) -> bool:
         return EMBEDDINGS not in self.checksums
 
+    @property
+    def rate_hz(self) -> float:
+        """The decision rate that training assumed. Where a bundle does not say, it was 5."""
+        return float(self.training.get("rate_hz", 5.0))
+
     def write(self, folder: Path) -> None:
-        data = {
-            **vars(self),
-            "inputs": asdict(self.inputs),
-            "graphs": {name: asdict(graph) for name, graph in self.graphs.items()},
-            "tasks": [task.to_dict() for task in self.tasks],
-            "robot": self.robot.to_dict(),
-            "calibration": asdict(self.calibration),
-            "wording": self.wording and asdict(self.wording),
-            "traits": [asdict(trait) for trait in self.traits],
-        }
-        # The version stays first, since a bundle's digest covers these bytes.
-        write_json(folder / MANIFEST, {"version": self.version, **data})
+        write_json(folder / MANIFEST, to_stored(self, self.version))
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST
         try:
-            data = json.loads(path.read_bytes())
-            if (version := data["version"]) > BUNDLE_VERSION:
-                raise StageGuardError(
-                    f"{path} has format version {version}, and this StageGuard reads up to "
-                    f"version {BUNDLE_VERSION}; upgrade StageGuard"
-                )
-            parsed = {
-                "inputs": InputSpec.from_dict(data["inputs"]),
-                "graphs": {name: GraphFiles(**files) for name, files in data["graphs"].items()},
-                "tasks": tuple(Task.from_dict(task) for task in data["tasks"]),
-                "robot": Robot.from_dict(data["robot"]),
-                "calibration": Calibration(
-                    data["calibration"]["sharpness"],
-                    Thresholds(**data["calibration"]["thresholds"]),
-                ),
-                "wording": data["wording"] and WordingSpec(**data["wording"]),
-                "traits": tuple(Trait(**trait) for trait in data.get("traits", ())),
-            }
-            manifest = cls(**{**data, **parsed})
+            manifest = from_stored(json.loads(path.read_bytes()), cls, BUNDLE_VERSION, path)
             names = {*manifest.checksums, *manifest.own_files, *manifest.base_files}
             if any(Path(name).name != name for name in names):
                 raise ValueError("a file lies outside the bundle")
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except (OSError, *DAMAGED) as error:
             raise StageGuardError(f"{path} is damaged ({error}); copy the bundle again") from error
         return manifest
+
+
+def amend_manifest(folder: Path, **changes: object) -> None:
+    """Unlike `Manifest.write`, this keeps the keys that a later release has added."""
+    write_json(folder / MANIFEST, json.loads((folder / MANIFEST).read_bytes()) | changes)

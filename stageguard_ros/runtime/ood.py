@@ -1,4 +1,4 @@
-"""Tells a view that the student was trained on from one that it was not."""
+"""Out-of-distribution detection: is a view like those that the student was trained on?"""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from stageguard_ros.core.errors import OutOfDistributionError
+from stageguard_ros.core.errors import StageGuardError, TransientError
 from stageguard_ros.core.samples import Floats
 
 _SLIGHT = 1.5
@@ -18,7 +18,7 @@ _STORED_SCALE = 256.0  # Lifts the small numbers of `axes` into fp16's precise r
 
 @dataclass(frozen=True)
 class OodDetector:
-    """A Mahalanobis distance for each camera, scaled so that 1 is the limit of the familiar."""
+    """A Mahalanobis distance for each camera, scaled so that 1 is the limit."""
 
     centre: Floats
     spread: Floats
@@ -35,11 +35,10 @@ class OodDetector:
     def check(self, scenes: Floats, cameras: Sequence[str]) -> None:
         distances = self.distances(scenes)
         if distances.max() > 1:
-            raise OutOfDistributionError(
+            raise (TransientError if distances.max() < _SLIGHT else StageGuardError)(
                 f"camera {cameras[int(distances.argmax())]} shows something unlike the "
                 "demonstrations; check its topic, its lens and where it points, "
-                "or train on recordings of this scene",
-                is_slight=bool(distances.max() < _SLIGHT),
+                "or train on recordings of this scene"
             )
 
     def to_bytes(self) -> bytes:

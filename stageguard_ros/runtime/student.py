@@ -50,6 +50,7 @@ class BundleStudent:
         self.backend = backend or open_backend(bundle, settings or BackendSettings())
         self.thresholds = manifest.calibration.thresholds
         self.traits = manifest.traits
+        self.rate_hz = manifest.rate_hz
         self._ood = OodDetector.read(bundle.folder / OOD_DETECTOR)
         self._writer = bundle.prompt_writer()
         self._pack = lru_cache(maxsize=32)(self._writer.pack)

@@ -23,8 +23,11 @@ class StampClock:
     def is_set(self) -> bool:
         return bool(self._reference)
 
-    def convert(self, topic: str, stamp_ns: int, received_ns: int) -> int:
-        """The first call must be for a camera, which becomes the reference."""
+    def convert(self, topic: str, stamp_ns: int, received_ns: int, part: str = "") -> int:
+        """The first call must be for a camera, which becomes the reference.
+
+        `part` tells apart the publishers of one topic, each of which has its own clock.
+        """
         self._reference = self._reference or topic
         if not stamp_ns:
             self.notes[topic] = f"{topic} has zero stamps; its times of arrival are used"
@@ -38,15 +41,15 @@ class StampClock:
         # After a paused bag only the second term is small; after a camera's outage, the first.
         skew_ns = min(stamp_ns - by_arrival_ns, stamp_ns - self._reference_ns, key=abs)
         if abs(skew_ns) <= _SUSPECT_NS:
-            self._skewed_since.pop(topic, None)
+            self._skewed_since.pop(topic + part, None)
             return stamp_ns
         other_clock = abs(skew_ns) > _OTHER_CLOCK_NS
         # When time jumps, one stream always jumps first. That is no skew unless it lasts.
-        if self._skewed_since.setdefault(topic, self._reference_ns) != self._reference_ns:
+        if self._skewed_since.setdefault(topic + part, self._reference_ns) != self._reference_ns:
             fix = "its times of arrival are used" if other_clock else "synchronise their clocks"
             self.notes.setdefault(
                 topic,
-                f"the stamps of {topic} are {skew_ns / NS_PER_S:+.1f} s from those of "
+                f"the stamps of {topic}{part} are {skew_ns / NS_PER_S:+.1f} s from those of "
                 f"{self._reference}; {fix}",
             )
         return by_arrival_ns if other_clock else stamp_ns

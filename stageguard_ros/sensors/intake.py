@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from stageguard_ros.core.errors import listing
 from stageguard_ros.core.limits import MAX_JOINTS
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Pixels, Sample
 from stageguard_ros.sensors.clock import StampClock
@@ -36,7 +37,9 @@ def resolution(message: Any) -> str:
 
 
 class Intake:
-    def __init__(self) -> None:
+    def __init__(self, needed_joints: frozenset[str] = frozenset()) -> None:
+        """With no `needed_joints`, all are."""
+        self._needed = needed_joints
         self.clock = StampClock()
         self._last_stamps: dict[tuple[str, ...], int] = {}
         # Joints wait here until a camera has set the clock.
@@ -51,8 +54,14 @@ class Intake:
         load = partial(decode, message)
         return [*joints, Frame(camera, time_ns, load, load)]
 
+    def needs(self, message: Any) -> bool:
+        return not self._needed or not self._needed.isdisjoint(message.name)
+
     def joints(self, topic: str, message: Any, received_ns: int) -> list[Sample]:
         names = tuple(message.name)
+        if not self.needs(message):  # Its clock is no concern. Its names may explain a mismatch.
+            by_arrival_ns = received_ns + self.clock.offset_ns
+            return [JointSample(by_arrival_ns, names[:MAX_JOINTS], ())] if self.clock.is_set else []
         if len(names) > MAX_JOINTS or len(message.position) != len(names):
             self.clock.notes[topic] = (
                 f"{topic} sends {len(message.position)} positions for {len(names)} names; "
@@ -65,7 +74,8 @@ class Intake:
             return []
         if self._repeats((topic, *names), message):
             return []
-        time_ns = self.clock.convert(topic, stamp_ns(message), received_ns)
+        part = f" ({listing(sorted(names), 2)})"
+        time_ns = self.clock.convert(topic, stamp_ns(message), received_ns, part)
         return [JointSample(time_ns, names, message.position)]
 
     def _repeats(self, stream: tuple[str, ...], message: Any) -> bool:

@@ -9,14 +9,9 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.vlm.devices import cpu_dtype
 
 _PATIENCE = timedelta(hours=6)  # The other processes wait while the first prepares the texts.
-
-
-def cpu_dtype() -> torch.dtype:
-    """Emulated bfloat16 is slower than float32, so it is used only where the CPU has it."""
-    is_native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
-    return torch.bfloat16 if is_native else torch.float32
 
 
 @dataclass(frozen=True)

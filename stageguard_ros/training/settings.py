@@ -6,18 +6,17 @@ from dataclasses import dataclass
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.settings import Schema, setting
+from stageguard_ros.vlm.settings import SMALL_VLM
 
 
 @dataclass(frozen=True)
 class TrainSettings(Schema):
-    base_model: str = setting(
-        "HuggingFaceTB/SmolVLM2-256M-Video-Instruct", "The pretrained VLM: a hub name or a folder."
-    )
+    base_model: str = setting(SMALL_VLM, "The pretrained VLM: a hub name or a folder.")
     image_size: int = setting(128, "Side of the square each frame is shrunk to.", (64, 512))
     vision_layers: int = setting(4, "Layers of the vision tower that are kept.", (1, 12))
     language_layers: int = setting(4, "Layers of the language model that are kept.", (1, 30))
     lora_rank: int = setting(8, "Rank of the LoRA adapter.", (1, 64))
-    views: int = setting(4, "Versions of each frame: the plain one, and altered ones.", (1, 32))
+    views: int = setting(4, "Versions of each frame: the plain one, and augmented ones.", (1, 32))
     max_images: int = setting(
         11_000, "Past this many images to encode, fewer versions and frames are used.", (1, 10**9)
     )

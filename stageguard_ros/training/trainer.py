@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stageguard_ros.files.atomic import atomic_folder
+from stageguard_ros.files.cache import result_key
 from stageguard_ros.recordings.labelled import LabelledData
 from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.runtime.bundle import Bundle, check_replaceable
@@ -28,13 +29,13 @@ from stageguard_ros.training.distillation.condensing import condense
 from stageguard_ros.training.distillation.rationales import Rationale
 from stageguard_ros.training.export.bundle import write_bundle
 from stageguard_ros.training.export.manifest import describe_student, with_explainer
-from stageguard_ros.training.export.validation import finish
+from stageguard_ros.training.export.validation import validate
 from stageguard_ros.training.fit import fit
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.model.backbone import load_backbone
 from stageguard_ros.training.model.student import MAX_TEXT_TOKENS, build_student
 from stageguard_ros.training.settings import TrainSettings
-from stageguard_ros.training.workspace import digest, identity, workspace
+from stageguard_ros.training.workspace import workspace
 
 _log = logging.getLogger(__name__)
 
@@ -83,9 +84,9 @@ def train(
         model = build_student(
             backbone, demonstrations, spec, explanations.vocabulary, settings, learns_qa
         )
-        inputs = [(identity(s.entry), s.truth.task, s.truth.labels) for s in data.sources]
+        inputs = [(s.stamps, s.truth.task, s.truth.labels) for s in data.sources]
         shapes = [each.shape for each in model.parameters()]
-        key = digest(settings, inputs, data.rig, explanations, questions, shapes)
+        key = result_key(settings, inputs, data.rig, explanations, questions, shapes)
         checkpoint = work / f"{key}.checkpoint"
         fit(model, examples, qa_examples, writer, settings, hardware, checkpoint)
         if not hardware.is_first:
@@ -98,7 +99,9 @@ def train(
         shutil.rmtree(draft := work / "bundle", ignore_errors=True)
         draft.mkdir()
         write_bundle(draft, manifest, backbone, model, demonstrations, writer)
-        figures = finish(Bundle.open(draft), demonstrations, held_out, settings, questions)
+        figures = validate(
+            Bundle.open(draft), demonstrations, held_out, settings.tolerance_s, questions
+        )
         check_replaceable(out)
         with atomic_folder(out) as folder:
             for file in draft.iterdir():

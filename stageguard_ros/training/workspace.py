@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,21 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.recordings.catalogue import Entry
 
 _LOCK = "lock"
-
-
-def digest(*parts: object) -> str:
-    """Work is stored under a digest of all that it depends on, so none is reused wrongly."""
-    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()[:20]
-
-
-def identity(entry: Entry) -> list[object]:
-    files = [
-        (str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in entry.episode.files
-    ]
-    return [entry.episode.id, files]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import openai
 
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.training.distillation.settings import EndpointSettings
+from stageguard_ros.vlm.settings import EndpointSettings
 
 _FIXES = {
     401: "set the key in ${key}",

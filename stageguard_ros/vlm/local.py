@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from PIL import Image
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.training.distillation.questions import inert
+from stageguard_ros.sensors.preprocess import shrink
 from stageguard_ros.vlm.attention_cache import with_cache
+from stageguard_ros.vlm.devices import best_device
+from stageguard_ros.vlm.messages import inert, text_part
 
 Part = str | Image.Image
 
@@ -25,7 +28,7 @@ class LocalVlm:
     def __init__(self, name: str, side: int = _USUAL_SIDE) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._device = best_device()
         try:
             self._model = transformers.AutoModelForImageTextToText.from_pretrained(
                 name,
@@ -87,11 +90,8 @@ class LocalVlm:
         return min(left, key=lambda number: len(left[number]))
 
     def _prompt(self, parts: Sequence[Part], markup: str = "") -> str:
-        content = [
-            {"type": "text", "text": inert(part)} if isinstance(part, str) else {"type": "image"}
-            for part in parts
-        ]
-        content += [{"type": "text", "text": markup}] if markup else []
+        content = [text_part(it) if isinstance(it, str) else {"type": "image"} for it in parts]
+        content += [text_part("", markup)] if markup else []
         prompt: str = self.tokenizer.apply_chat_template(
             [{"role": "user", "content": content}],
             chat_template=self._processor.chat_template,
@@ -112,6 +112,23 @@ class LocalVlm:
 def _load_processor(name: str, config: Any, side: int) -> Any:
     if config.model_type != "smolvlm":
         return transformers.AutoProcessor.from_pretrained(name)
-    from stageguard_ros.training.model.smolvlm import ImagePrompter
-
     return ImagePrompter(name, config, side)
+
+
+class ImagePrompter:
+    """Stands in for SmolVLM's processor, which needs torchvision. An image is a single tile."""
+
+    def __init__(self, name: str, config: Any, side: int) -> None:
+        self._side = side
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        self.chat_template = self.tokenizer.chat_template
+        count = (side // config.vision_config.patch_size // config.scale_factor) ** 2
+        self._tile = (
+            f"<fake_token_around_image><global-img>{'<image>' * count}<fake_token_around_image>"
+        )
+
+    def __call__(self, text: str, images: Sequence[Image.Image], return_tensors: str) -> Any:
+        inputs = self.tokenizer(text.replace("<image>", self._tile), return_tensors=return_tensors)
+        pixels = np.stack([shrink(np.asarray(image), self._side) for image in images])
+        inputs["pixel_values"] = torch.tensor(pixels).permute(0, 3, 1, 2)[None] / 127.5 - 1
+        return inputs

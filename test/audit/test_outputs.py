@@ -1,5 +1,4 @@
 import csv
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -154,10 +153,3 @@ def test_a_long_recording_keeps_few_frames_but_covers_its_length():
     times = [still.time_s for still in stills.all()]
     assert 200 <= len(times) <= 400
     assert np.diff([0, *times, 2000]).max() < 8
-
-
-def test_a_stored_result_of_version_1_opens():
-    stored = json.loads((example.ROOT / "test" / "stored" / "result_v1.json").read_text())
-    result = Result.from_dict(stored)
-    assert json.loads(json.dumps(result.to_dict())) == stored
-    assert result.transitions[0].kind is Kind.ADVANCE

@@ -2,14 +2,16 @@
 
 from argparse import ArgumentTypeError
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from benchmarks.simulation import faults, scoring
-from benchmarks.simulation.baselines import Timer
+from benchmarks.simulation import contestants, faults, scoring
 from benchmarks.simulation.history import Attempt, Event, History
 from benchmarks.simulation.plans import PLANS, numbers_from, plans_from
 from stageguard_ros.core.events import Kind
+from stageguard_ros.evaluation.baselines.commanded import SkillTimer
+from stageguard_ros.files import cache
 from stageguard_ros.files.yaml_files import load_task
 from support import example
 
@@ -60,7 +62,7 @@ def test_a_fooled_switcher_is_told_from_a_right_one():
     fooled = scoring.count(
         history(lit, (5.8, "advance", "pick_pot"), (9, "regress", "turn_on_stove"), put), STOVE
     )
-    keys = "hits", "completed", "failed", "false_done", "false_alarm"
+    keys = "advance_hits", "completed", "failed", "false_done", "false_alarm"
     assert [right[key] for key in keys] == [3, 3, 1, 0, 0]
     assert [fooled[key] for key in keys] == [2, 2, 1, 1, 1]
 
@@ -70,13 +72,23 @@ def test_a_short_fall_onto_the_target_is_no_drop(let_go, drops):
     run = history()
     for row in run.holds[let_go:220]:
         row[1] = False
-    assert scoring.count(run, STOVE)["undone"] == drops
+    assert scoring.count(run, STOVE)["regress_true"] == drops
 
 
 def test_the_timer_counts_from_the_start_of_the_skill():
-    timer, run = Timer(STOVE, [history(fault="")], margin=1.2), history()
-    assert timer(History(run.holds[:180], attempts=run.attempts), 1) == [1, 0, 0]
-    assert timer(History(run.holds[:190], attempts=run.attempts), 1) == [1, 1, 0]
+    timer, starts = (
+        SkillTimer(STOVE, history(fault="").labels(STOVE), 1.2),
+        history().skill_log(STOVE),
+    )
+    assert timer(replace(starts, joints=[[]] * 180), 1) == [1, 0, 0]
+    assert timer(replace(starts, joints=[[]] * 190), 1) == [1, 1, 0]
+
+
+def test_finished_runs_are_reused_only_by_the_same_code(tmp_path, monkeypatch):
+    before = contestants.Contest(tmp_path).folder("oracle")
+    assert contestants.Contest(tmp_path).folder("oracle") == before
+    monkeypatch.setattr(cache, "code_version", lambda *_: "another")
+    assert contestants.Contest(tmp_path).folder("oracle") != before
 
 
 def test_seeds_and_tasks_are_lists_and_ranges():

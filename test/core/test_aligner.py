@@ -60,7 +60,7 @@ def test_an_unmapped_joint_is_named_once_the_start_is_over():
     found = align(
         (s for n in range(15) for s in (joints(n / 10, J1=0), frame(n / 10))), names=["a"]
     )
-    assert found[0].stamp_ns == ns(1.0)
+    assert found[0].stamp_ns == ns(1.1)
     assert "no a, only J1" in found[0].problem
 
 

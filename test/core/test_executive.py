@@ -1,10 +1,11 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
 from stageguard_ros.core.execution.executive import Executive
 from stageguard_ros.core.execution.watch import Conclusion, Ending, Watch
-from stageguard_ros.core.monitor import Monitor
-from stageguard_ros.core.settings import MonitorSettings
-from support.scripted import PLAN, ScriptedStudent, picture, stream
+from support.scripted import PLAN, ScriptedStudent, monitor_of, picture, stream
 
 
 def run(*endings, retries=1):
@@ -36,12 +37,8 @@ def test_it_gives_up_when_the_budget_is_spent_or_it_has_lost_the_monitor(endings
 @pytest.fixture
 def commanded():
     student, updates = ScriptedStudent(), []
-    settings = MonitorSettings(mode="commanded")
-    return (
-        student,
-        Monitor(student, PLAN, settings, listener=lambda u, _: updates.append(u)),
-        updates,
-    )
+    outbox = SimpleNamespace(put=updates.append)
+    return student, monitor_of(student, outbox=outbox, mode="commanded"), updates
 
 
 def first_ending(watch, updates, waited_s=0.0):
@@ -88,3 +85,35 @@ def test_a_disarmed_stage_never_advances_but_a_stale_disarm_does_nothing(command
     monitor.arm("pick")
     monitor.disarm(old)
     assert any(update.transitions for update in monitor.run(stream(1, 2)))
+
+
+def test_blind_time_adds_up_against_the_patience_until_a_try_ends():
+    executive, blind = (
+        Executive(PLAN, retries=1, patience_s=10),
+        Conclusion(Ending.BLIND, "pick", "dark"),
+    )
+    for conclusion in (blind, blind, Conclusion(Ending.STALLED, "pick"), blind, blind):
+        executive.conclude(conclusion, waited_s=4)
+    assert (executive.failure, executive.retry) == ("", 1)
+    executive.conclude(blind, waited_s=4)
+    assert executive.failure == "'pick': gave up after 10 s: dark"
+
+
+@pytest.mark.parametrize("disarms", [True, False])
+@pytest.mark.parametrize(("limits", "ending"), [({}, "stalled"), ({"timeout_s": 4}, "timed_out")])
+def test_a_stuck_arm_uses_up_its_retries_although_a_black_frame_keeps_ending_the_watch(
+    limits, ending, disarms
+):
+    task = replace(PLAN, stages=(replace(PLAN.stages[0], **limits),))
+    monitor, executive = monitor_of(ScriptedStudent(), task, mode="commanded"), Executive(task, 2)
+    watch, endings = Watch(monitor.arm("pick")), []
+    for tick in range(150):
+        pixels = picture(0) * (tick % 15 != 14)
+        (update,) = monitor.run(stream(tick / 5, tick / 5 + 0.1, pixels, speed=0))
+        if executive.stage and (conclusion := watch.conclusion(update, 0.0)):
+            endings.append(conclusion.ending.value)
+            executive.conclude(conclusion)
+            monitor.disarm(watch.armed.attempt if disarms else 0)
+            watch = Watch(monitor.arm("pick"))
+    assert [each for each in endings if each != "blind"] == [ending] * 3
+    assert "retries are used up" in executive.failure

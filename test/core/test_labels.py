@@ -21,7 +21,7 @@ def test_a_drop_and_a_retry_in_any_row_order():
         (3, "regress", "pick"),
         (6, "advance", "pick"),
     ]
-    assert [Truth(PLAN, rows).position(time_s) for time_s in (1, 2.5, 3.5, 7)] == [0, 1, 0, 1]
+    assert [Truth(PLAN, rows).cursor(time_s).index for time_s in (1, 2.5, 3.5, 7)] == [0, 1, 0, 1]
 
 
 def test_a_new_attempt_implies_that_the_last_one_came_undone():

@@ -5,8 +5,7 @@ import pytest
 
 from stageguard_ros.core.events import Kind, State
 from stageguard_ros.core.live import LiveMonitor
-from stageguard_ros.core.monitor import Monitor
-from support.scripted import PLAN, ScriptedStudent, ns, stream
+from support.scripted import PLAN, ScriptedStudent, monitor_of, ns, stream
 
 
 class Rig:
@@ -15,8 +14,8 @@ class Rig:
     def __init__(self):
         self.now_s = 0.0
         self.student = ScriptedStudent()
-        self.updates = queue.Queue()
-        monitor = Monitor(self.student, PLAN, listener=lambda update, _: self.updates.put(update))
+        self.updates = queue.SimpleQueue()
+        monitor = monitor_of(self.student, PLAN, self.updates)
         self.live = LiveMonitor(monitor, 1.0, clock=lambda: self.now_s)
         self.live.start()
 
@@ -48,8 +47,8 @@ def test_silence_is_blind_by_the_steady_clock(rig):
     assert rig.updates.empty()
     rig.now_s = 5.0
     rig.live.watch(lambda: "no camera")
-    assert rig.next().status.reason == "no camera"
-    assert rig.live.data_age_s(deciding=False) == 5.0
+    update = rig.next()
+    assert (update.status.reason, update.taken_up_s) == ("no camera", 0.0)
 
 
 def test_slow_inference_skips_to_the_newest_frame(rig):

@@ -4,15 +4,24 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from stageguard_ros.core.errors import OutOfDistributionError, StageGuardError
+from stageguard_ros.core.errors import StageGuardError, TransientError
 from stageguard_ros.core.events import State, Verdict
-from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.multiple_choice import Trait
-from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import Frame
-from stageguard_ros.core.settings import MonitorSettings, Thresholds
-from support.scripted import PLAN, SPEC, ScriptedStudent, frame, joints, ns, picture, stream
+from stageguard_ros.core.settings import Thresholds
+from support.scripted import (
+    PLAN,
+    SPEC,
+    ScriptedStudent,
+    frame,
+    joints,
+    monitor_of,
+    ns,
+    picture,
+    stream,
+)
 
 
 @pytest.fixture
@@ -22,7 +31,7 @@ def scripted():
 
 @pytest.fixture
 def monitor(scripted):
-    return Monitor(scripted, PLAN)
+    return monitor_of(scripted, PLAN)
 
 
 def events(monitor, *streams):
@@ -53,7 +62,7 @@ def test_repeated_pixels_with_still_joints_are_a_pause(monitor, scripted):
 
 
 def test_without_joints_the_view_tells_motion():
-    monitor = Monitor(ScriptedStudent(InputSpec(("top",))), PLAN)
+    monitor = monitor_of(ScriptedStudent(InputSpec(("top",))), PLAN)
     found = events(monitor, stream(0, 8), stream(8, 16, pixels=picture(0)), stream(16, 17))
     assert [(e.kind.value, round(e.time_s)) for e in found] == [("stall", 13), ("resume", 16)]
 
@@ -90,7 +99,7 @@ def test_a_slightly_unfamiliar_view_gets_no_verdict_but_is_blind_only_if_it_last
     monitor, scripted, is_slight, until_s, expected
 ):
     def doubt(images):
-        raise OutOfDistributionError("strange", is_slight)
+        raise (TransientError if is_slight else StageGuardError)("strange")
 
     found, sound = events(monitor, stream(0, 1)), scripted.encode
     scripted.encode, scripted.done = doubt, {"pick"}
@@ -105,8 +114,8 @@ def test_an_update_carries_the_traits_that_the_student_knows(scripted):
         Trait("motion", "motion", ["moving", "still"], [0.4, 0.0]),
     ]
     scripted.done = {"contact: yes", "motion: moving"}
-    *_, last = Monitor(scripted, PLAN).run(stream(0, 1))
-    assert last.traits == {"contact": "yes", "motion": "moving"}
+    *_, last = monitor_of(scripted, PLAN).run(stream(0, 1))
+    assert last.prediction.traits == {"contact": "yes", "motion": "moving"}
 
 
 def test_a_student_that_returns_nan_is_not_believed(monitor, scripted):
@@ -115,7 +124,7 @@ def test_a_student_that_returns_nan_is_not_believed(monitor, scripted):
 
 
 def test_an_inference_begun_before_arming_is_thrown_away(scripted):
-    monitor = Monitor(scripted, PLAN, MonitorSettings(mode="commanded"))
+    monitor = monitor_of(scripted, PLAN, mode="commanded")
     monitor.arm("pick")
     scripted.done = {"pick"}
     assert events(monitor, stream(0, 0.2)) == []
@@ -143,7 +152,7 @@ def test_a_step_back_in_mid_task_keeps_the_stage(monitor, scripted):
 
 
 def test_a_camera_far_darker_than_the_demonstrations_is_blind():
-    monitor = Monitor(ScriptedStudent(replace(SPEC, darkest=(120.0,))), PLAN)
+    monitor = monitor_of(ScriptedStudent(replace(SPEC, darkest=(120.0,))), PLAN)
     assert events(monitor, stream(0, 1, pixels=picture(0) // 2, speed=0)) == []
     (blind,) = events(monitor, stream(1, 2, pixels=picture(0) // 4, speed=0))
     assert "far darker" in blind.reason
@@ -153,7 +162,7 @@ def test_a_camera_far_darker_than_the_demonstrations_is_blind():
 def test_the_students_own_threshold_holds_unless_the_user_sets_one(scripted, chosen, found):
     scripted.thresholds = Thresholds(done=0.95)
     scripted.judge = lambda view, instructions: [Verdict(0.9, 0)] * len(instructions)
-    monitor = Monitor(scripted, PLAN, MonitorSettings(done_threshold=chosen))
+    monitor = monitor_of(scripted, PLAN, done_threshold=chosen)
     assert kinds(events(monitor, stream(0, 2))) == found
 
 
@@ -171,7 +180,7 @@ def test_a_stage_that_looks_done_waits_for_its_joint_conditions(scripted, condit
         ticks = [start + tick / 10 for tick in range(10)]
         return [each for t in ticks for each in (joints(t, arm=arm, hand=hand), frame(t))]
 
-    monitor, scripted.done = Monitor(scripted, conditional(conditions)), {"place"}
+    monitor, scripted.done = monitor_of(scripted, conditional(conditions)), {"place"}
     assert events(monitor, moments(0, arm=0, hand=0.2), moments(1, arm=10, hand=0.4)) == []
     assert f"waits until {awaited}" in monitor.heartbeat().status.reason
     assert [e.time_s for e in events(monitor, moments(2, arm=2, hand=0.9))] == [2.2]
@@ -181,5 +190,82 @@ def test_a_condition_that_the_student_cannot_read_is_refused(monitor):
     with pytest.raises(StageGuardError, match="joints are arm, hand"):
         monitor.start_episode(task=conditional({"wrist": {"above": 0}}))
     with pytest.raises(StageGuardError, match="'arm' is no gripper"):
-        Monitor(ScriptedStudent(), conditional({"arm": "open"}))
+        monitor_of(ScriptedStudent(), conditional({"arm": "open"}))
     assert monitor.heartbeat().status.task == PLAN.name
+
+
+def with_abstentions(monitor, student, pattern):
+    """A decision for each letter, of which `x` is slightly out of distribution."""
+    sound, found = student.encode, []
+
+    def doubt(images):
+        raise TransientError("strange")
+
+    for tick, letter in enumerate(pattern):
+        student.encode = doubt if letter == "x" else sound
+        found += events(monitor, stream(tick / 5, tick / 5 + 0.1))
+    return [(event.kind.value, event.time_s) for event in found]
+
+
+def test_an_abstention_between_two_verdicts_of_done_confirms_nothing(monitor, scripted):
+    scripted.done = {"pick"}
+    assert with_abstentions(monitor, scripted, ".xxxx..") == [("advance", 1.2)]
+
+
+@pytest.mark.parametrize("cycle", [".xxxxx", ".x", "..xxxx"])
+def test_frequent_abstentions_are_one_spell_of_blindness(monitor, scripted, cycle):
+    blind, sighted = with_abstentions(monitor, scripted, cycle * (60 // len(cycle)) + "." * 10)
+    assert (blind[0], sighted[0]) == ("blind", "sighted")
+    assert blind[1] <= 2.2
+    assert 12 <= sighted[1] <= 13.6
+
+
+def test_occasional_abstentions_are_no_blindness(monitor, scripted):
+    assert with_abstentions(monitor, scripted, "...x" * 15) == []
+
+
+@pytest.mark.parametrize("holds_until", [None, "end"])
+def test_a_repeated_instruction_must_be_seen_not_done_before_it_is_done_again(
+    scripted, holds_until
+):
+    texts = ("press", "Press.", "press")
+    stages = tuple(Stage(f"press_{n}", text, holds_until) for n, text in enumerate(texts))
+    monitor, found = monitor_of(scripted, Task("t", "t", stages)), []
+    # The lone frame at 4 s is no release.
+    for start_s, end_s, is_down in ((0, 4, 1), (4, 4.2, 0), (4.2, 6, 1), (6, 7, 0), (7, 9, 1)):
+        scripted.done = set(texts) if is_down else set()
+        found += events(monitor, stream(start_s, end_s))
+    assert [(e.kind.value, e.stage, e.time_s) for e in found] == [
+        ("advance", "press_0", 0.2),
+        ("advance", "press_1", 7.2),
+    ]
+    assert "seen not done, as it repeats 'press_0'" in monitor.heartbeat().status.reason
+
+
+def beside(other):
+    for tick in range(30):
+        yield from other(tick / 10)
+        yield frame(tick / 10)
+
+
+@pytest.mark.parametrize("ahead_s", [2, -2, 20])
+def test_the_stamps_of_an_unrelated_joint_are_ignored(monitor, scripted, ahead_s):
+    scripted.done = {"pick"}
+    samples = beside(lambda t: [joints(t + ahead_s, wheel=t), joints(t, arm=t, hand=1)])
+    assert [(e.kind.value, e.time_s) for e in events(monitor, samples)] == [("advance", 0.2)]
+
+
+@pytest.mark.parametrize(
+    ("ahead_s", "cause"),
+    [(2, "stamps of hand are 2.1 s ahead of those of camera top"), (-2, "hand is stamped -1.9 s")],
+)
+def test_a_needed_joint_on_another_clock_is_named(monitor, ahead_s, cause):
+    samples = beside(lambda t: [joints(t + ahead_s, hand=1), joints(t, arm=t)])
+    (blind,) = events(monitor, samples)
+    assert cause in blind.reason
+
+
+@pytest.mark.parametrize(("rate_hz", "warnings"), [(2.5, 0), (10, 0), (1, 1), (30, 1)])
+def test_a_rate_that_the_student_was_not_trained_for_is_a_warning(scripted, rate_hz, warnings):
+    found = monitor_of(scripted, rate_hz=rate_hz).warnings
+    assert ["trained for 2.5 to 10" in each for each in found] == [True] * warnings

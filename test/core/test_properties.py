@@ -5,12 +5,11 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stageguard_ros.core.events import Kind, State, Verdict
-from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.events import Kind, Prediction, State, Verdict
 from stageguard_ros.core.plan.task import Stage, Task
-from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.tracking.tracker import Tracker
-from support.scripted import PLAN, ScriptedStudent, frame, joints, ns
+from support.scripted import PLAN, ScriptedStudent, frame, joints, monitor_of, ns
 
 NAMES = "abcd"
 
@@ -20,7 +19,14 @@ def plans(draw):
     stages = []
     for index, name in enumerate(NAMES):
         holds_until = draw(st.sampled_from([None, "end", *NAMES[index:]]))
-        stages.append(Stage(name, name, holds_until, draw(st.sampled_from([None, 1.0]))))
+        stages.append(
+            Stage(
+                name,
+                draw(st.sampled_from([name, name, "again"])),
+                holds_until,
+                draw(st.sampled_from([None, 1.0])),
+            )
+        )
     return Task("t", "t", tuple(stages))
 
 
@@ -34,14 +40,14 @@ modes = st.sampled_from(["follow", "commanded"])
 def perform(task, mode, script):
     """For each call: the verdicts shown (None for a fault or command), the events, the status."""
     options = MonitorSettings(mode=mode, stall_s=0.5)
-    tracker, tick = Tracker(task, options), 0
+    tracker, tick = Tracker(task, options, Thresholds()), 0
     for action, *arguments in script:
         if action == "see":
             done, moving, times = arguments
             for _ in range(times):
                 tick += 1
                 verdicts = {index: Verdict(done[index], 0.5) for index in tracker.questions()}
-                tracker.observe(ns(tick / 5), verdicts, moving)
+                tracker.observe(ns(tick / 5), Prediction(verdicts, moving), {})
                 yield verdicts, tracker.take_transitions(), tracker.status()
             continue
         if action == "lose":
@@ -51,7 +57,7 @@ def perform(task, mode, script):
         elif action == "episode":
             tracker.start_episode(task)
         else:
-            checkpoint, tracker = tracker.checkpoint(), Tracker(task, options)
+            checkpoint, tracker = tracker.checkpoint(), Tracker(task, options, Thresholds())
             tracker.restore(checkpoint)
         yield None, tracker.take_transitions(), tracker.status()
 
@@ -85,7 +91,7 @@ def test_no_event_is_repeated(task, mode, script):
 def test_events_follow_the_plan(task, mode, script):
     for (_, _, before), (_, events, after) in pairwise(perform(task, mode, script)):
         assert 0 <= after.task_progress <= 1
-        assert (after.state is State.UNKNOWN) == bool(after.reason)
+        assert (after.state is State.UNKNOWN) == bool(after.reason and "waits" not in after.reason)
         for event in events:
             if event.kind is Kind.ADVANCE:
                 assert event.stage == before.stage
@@ -108,7 +114,7 @@ def test_one_stream_gives_one_result_and_bad_data_never_advances(moments):
             time_s += step_s
             samples += [joints(time_s, arm=arm, hand=1)] if arm else []
             samples.append(frame(time_s))
-        monitor = Monitor(student, PLAN)
+        monitor = monitor_of(student, PLAN)
         monitor.start_episode("one")
         return list(monitor.run(samples))
 

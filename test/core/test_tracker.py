@@ -1,15 +1,17 @@
 from dataclasses import replace
 
-from stageguard_ros.core.events import State, Verdict
+import pytest
+
+from stageguard_ros.core.events import Prediction, State, Verdict
 from stageguard_ros.core.plan.task import Stage, Task
-from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.tracking.tracker import RESTARTED, Tracker
 from support.scripted import PLAN, ns
 
 
 class Driver:
     def __init__(self, task=PLAN, **settings):
-        self.tracker = Tracker(task, MonitorSettings(**settings))
+        self.tracker = Tracker(task, MonitorSettings(**settings), Thresholds())
         self.time_s = 0.0
         self.events = []
 
@@ -17,7 +19,7 @@ class Driver:
         """Make decisions 0.2 s apart, and return their events as text."""
         for _ in range(times):
             verdicts = {index: Verdict(done[index], progress) for index in self.tracker.questions()}
-            self.tracker.observe(ns(self.time_s), verdicts, moving)
+            self.tracker.observe(ns(self.time_s), Prediction(verdicts, moving), {})
             self.time_s += 0.2
         return self.new()
 
@@ -160,3 +162,30 @@ def test_with_repeat_only_a_wholly_reset_scene_starts_a_new_episode():
     assert run.state is State.FINISHED
     assert run.see(0, 0) + run.see(1, 0, times=2) == ["advance pick"]
     assert run.events[-1].episode_id == f"{run.events[0].episode_id}+2"
+
+
+def test_a_doubt_about_an_earlier_stage_holds_the_advance_back_and_is_named():
+    run = Driver(plan(holds_until="end"))
+    run.see(1, 0, times=2)
+    assert run.see(0, 1, times=2) == []
+    assert run.tracker.status().reason == "looks done, but waits until 'pick' looks done too"
+    assert run.see(1, 1) == ["advance place"]
+
+
+def test_a_regress_says_when_its_stage_was_never_seen_done():
+    run = Driver(mode="commanded")
+    for first_look, reason in ((0, "never seen done"), (1, "")):
+        run.tracker.arm("place")
+        assert run.see(first_look, 0) + run.see(0, 0, times=3) == ["regress pick"]
+        assert run.events[-1].reason == reason
+
+
+@pytest.mark.parametrize(("clock_s", "time_s"), [(160.0, 60.2), (0.0, 0.4)])
+def test_after_a_restart_the_episodes_time_carries_on_whatever_the_clock_did(clock_s, time_s):
+    before, after = Driver(), Driver()
+    before.time_s, after.time_s = 100.0, clock_s
+    before.see(1, 0, times=2)
+    after.tracker.restore(before.tracker.checkpoint())
+    after.tracker.arm("place")
+    after.see(1, 1, times=2)
+    assert [after.events[n].time_s for n in (0, -1)] == pytest.approx([0.2, time_s])

@@ -47,19 +47,36 @@ def test_a_stage_done_out_of_turn_counts_when_its_turn_comes():
     ("by_s", "f1", "completed", "recalled"), [(0.4, 1, 5, 1), (1.2, 0, 5, 0), (-0.8, 0, 0, 1)]
 )
 def test_a_late_advance_completes_and_an_early_one_does_not(by_s, f1, completed, recalled):
-    counts = metrics.count_transitions(TRUTH, shifted(by_s), 0.5)
-    assert metrics.transition_f1(counts) == f1
+    counts = metrics.count_events(TRUTH, shifted(by_s), 0.5)
+    assert metrics.f1(counts) == f1
     assert (counts["completed"], counts["due"]) == (completed, 5)
-    assert (counts["recalled"], counts["undone"]) == (recalled, 1)
+    assert metrics.event_figures(counts)["regression_recall"] == (recalled, 1)
 
 
-def test_an_advance_in_a_failed_attempt_is_a_false_done():
-    fooled = [TrueTransition(2.5, Kind.ADVANCE, "pick")]
-    assert metrics.count_failures(TRUTH, [MISS], fooled, 0.5) == {"failed": 1, "false_done": 1}
-    assert metrics.count_failures(TRUTH, [MISS], shifted(0.2), 0.5)["false_done"] == 0
+@pytest.mark.parametrize(
+    ("advances", "false_done", "wrong"),
+    [
+        ([(2.5, "pick")], 1, 1),
+        ([(3.2, "pick")], 1, 1),  # The attempt is over, but the stage is not done yet.
+        ([(2.5, "pick"), (2.9, "place"), (3.3, "shut"), (4.0, "pick")], 1, 4),
+        ([(11.5, "pick")], 0, 1),  # It has been done since the miss.
+        ([(5.2, "pick")], 0, 0),
+    ],
+)
+def test_a_wrong_advance_is_counted_and_blamed_on_the_latest_failed_attempt(
+    advances, false_done, wrong
+):
+    events = [TrueTransition(time_s, Kind.ADVANCE, stage) for time_s, stage in advances]
+    figures = metrics.event_figures(metrics.count_events(TRUTH, events, 0.5))
+    assert (figures["false_done"], figures["wrong_advances"]) == (
+        (false_done, 1),
+        (wrong, len(events)),
+    )
 
 
 def test_each_transition_is_one_switch_and_an_abstention_is_a_continue():
     never = metrics.count_decisions(TRUTH, [(float(time_s), []) for time_s in range(20)])
-    assert metrics.decisions_right(never) == (14, 19)
-    assert metrics.balanced_accuracy(never) == 0.5
+    assert metrics.decision_figures(never) == {
+        "decisions_right": (14, 19),
+        "balanced_accuracy": 0.5,
+    }

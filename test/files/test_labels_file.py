@@ -2,7 +2,8 @@ import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.plan.labels import Label, Outcome
-from stageguard_ros.files.labels_file import LabelRow, load_labels, load_rows, write_labels
+from stageguard_ros.files.labels_file import LabelRow, load_rows, write_labels
+from support.example import load_labels
 from support.scripted import PLAN
 
 CLEAN = "episode,stage,start,end\n0,pick,0,1.5\n0,place,1.5,3\n"

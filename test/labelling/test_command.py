@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
-from stageguard_ros.files.labels_file import load_labels
 from stageguard_ros.files.yaml_files import load_task
 from support import bags, example, rewrites
+from support.example import load_labels
 
 STOVE = ("--task", example.TASK)
 

@@ -50,5 +50,5 @@ def test_the_task_file_can_say_what_an_unfamiliar_verb_does_not():
 def test_more_stages_than_units_still_give_valid_labels_all_in_doubt():
     task = plan(*["pick it up"] * 12)
     (rows,) = propose(task, tracks({"x": [(0, 0), (2, 2)]}))
-    assert Truth(task, [row.label for row in rows]).position(2.0) == 12
+    assert Truth(task, [row.label for row in rows]).cursor(2.0).index == 12
     assert all(row.doubt for row in rows)

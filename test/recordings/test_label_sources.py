@@ -7,7 +7,7 @@ import pytest
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.recordings.catalogue import find_episodes
-from stageguard_ros.recordings.labels.source import LabelSource
+from stageguard_ros.recordings.labelled import find_sources
 from support import bags, datasets
 
 TASK = Task("t", "t", (Stage("pick", "pick up the cup"), Stage("place", "put it down")))
@@ -16,7 +16,7 @@ EPISODES, FRAMES = "meta/episodes/chunk-000/file-000.parquet", "data/chunk-000/f
 
 
 def read(path, source, task=TASK):
-    truth = LabelSource(source, task).require(find_episodes([path]).entries[0])
+    truth = find_sources(find_episodes([path]).entries[:1], task, source, None, True)[0].truth
     return [
         (each.stage, round(each.start_s, 3), round(each.end_s, 3), each.outcome.value)
         for each in truth.labels

@@ -3,13 +3,15 @@ import uuid
 
 import pytest
 
+from support.network import ros_problem
+
 
 @pytest.fixture(scope="session")
 def ros(bundle):
-    rclpy = pytest.importorskip("rclpy")
-    pytest.importorskip("stageguard_ros.msg", reason="the messages are not built; use `make test`")
-    if not os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("fastdds_loopback.xml"):
-        pytest.skip("DDS is not confined to this machine; use `make test`")
+    if problem := ros_problem():
+        pytest.skip(problem)
+    import rclpy
+
     # Parallel workers would otherwise hear each other's /clock and /diagnostics.
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
     os.environ["ROS_DOMAIN_ID"] = str(int(os.environ.get("ROS_DOMAIN_ID", "0")) + worker)

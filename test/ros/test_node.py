@@ -14,8 +14,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
 from stageguard_ros.msg import Explanation, Transition
+from stageguard_ros.ros.conversions import to_header
 from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
-from stageguard_ros.ros.stamps import to_header
 from stageguard_ros.sensors.intake import decode
 from stageguard_ros.srv import ArmStage, SetPlan, StartEpisode
 from support import bags, datasets, example, rewrites
@@ -173,6 +173,7 @@ def test_the_lifecycle_can_be_driven_by_hand_and_cycled(peer):
         assert peer.change_state("configure")
         assert not set_rate(4.0)
         assert "inactive" in peer.call(ArmStage, "arm_stage", stage="pick_pot").message
+        assert peer.call(SetPlan, "set_plan", task_name="libero_stove").inactive
         assert peer.change_state("activate")
         assert peer.call(StartEpisode, "start_episode").success
         assert peer.change_state("deactivate")

@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 
-from stageguard_ros.audit.compatibility import select
-from stageguard_ros.core.events import Kind, Transition, Update
+from stageguard_ros.audit.compatibility import rig_for
+from stageguard_ros.core.events import Checkpoint, Kind, Prediction, Transition, Update
 from stageguard_ros.core.explanations import explain, says_done
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.recordings.catalogue import find_episodes
@@ -23,9 +24,13 @@ from support import example
 def lit_stove(bundle, student):
     """The window at which the student says that the stove has come on."""
     episode = find_episodes([example.BAG]).entries[0].episode
-    monitor = Monitor(student, bundle.task(), robot=bundle.manifest.robot)
-    updates = monitor.run(episode.samples(select(bundle, episode, Robot())))
+    monitor = Monitor(StudentPredictor(student), bundle.task(), robot=bundle.manifest.robot)
+    updates = monitor.run(rig_for(bundle, Robot()).samples(episode))
     return next(update.view for update in updates if update.transitions)
+
+
+def update(events, task, view):
+    return Update(None, events, Checkpoint(task, "e", 1, 1, 0, True), Prediction(view=view))
 
 
 def event(kind, stage="turn_on_stove"):
@@ -49,8 +54,8 @@ def test_words_that_contradict_the_event_are_not_shown(bundle):
 
 def test_it_words_a_learned_instruction_and_no_other(bundle, lit_stove):
     explainer = Explainer(bundle, BackendSettings())
-    assert says_done(explainer.word(lit_stove, "turn on the stove"))
-    assert explainer.word(lit_stove, "open the door") == ""
+    assert says_done(explainer.generate(lit_stove, "turn on the stove"))
+    assert explainer.generate(lit_stove, "open the door") == ""
 
 
 def test_every_event_is_explained_in_order_even_if_the_process_dies(bundle, lit_stove):
@@ -59,7 +64,7 @@ def test_every_event_is_explained_in_order_even_if_the_process_dies(bundle, lit_
 
     def sources(*kinds):
         events = tuple(map(event, kinds))
-        explainer.submit(Update(None, events, True, (), lit_stove), bundle.task())
+        explainer.submit(update(events, bundle.task(), lit_stove))
         pairs = [heard.get(timeout=120) for _ in kinds]
         assert tuple(pair[0] for pair in pairs) == events
         return [pair[1].source for pair in pairs]
@@ -83,7 +88,7 @@ def test_a_file_cut_between_its_check_and_its_use_is_named(
 
     def source(task):
         advance = event("advance", task.stages[0].name)
-        explainer.submit(Update(None, (advance,), True, (), lit_stove), task)
+        explainer.submit(update((advance,), task, lit_stove))
         return heard.get(timeout=120)[1].source
 
     # An unknown instruction has the files checked, and none loaded.

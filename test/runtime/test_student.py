@@ -9,6 +9,7 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import State
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.plan.task import Stage
 from stageguard_ros.core.samples import Frame, JointSample
 from stageguard_ros.recordings.video import video_frames
@@ -78,7 +79,11 @@ def test_it_abstains_on_a_spoiled_view_and_never_advances(student, bundle, spoil
                 pixels = spoil(decode(message)) if topic == example.WRIST else decode(message)
                 yield Frame(topic.split("/")[2], time_ns, pixels.copy)
 
-    updates = list(Monitor(student, bundle.task(), robot=bundle.manifest.robot).run(samples()))
+    updates = list(
+        Monitor(StudentPredictor(student), bundle.task(), robot=bundle.manifest.robot).run(
+            samples()
+        )
+    )
     assert {update.status.state for update in updates} == {State.UNKNOWN}
     (blind,) = [event for update in updates for event in update.transitions]
     assert "camera wrist" in blind.reason

@@ -65,3 +65,17 @@ def test_joint_states_without_positions_are_dropped_with_a_note():
     camera(intake, 1, 1)
     assert intake.joints("/j", replace(bags.joint_state(1, a=0), position=np.empty(0)), 1) == []
     assert "0 positions for 1 names" in intake.clock.notes["/j"]
+
+
+def test_a_skewed_publisher_on_a_shared_topic_is_named_only_if_its_joints_are_needed():
+    for needed, expected in (
+        ({"arm"}, []),
+        ({"arm", "wheel"}, ["/joint_states (wheel) are +2.0 s"]),
+    ):
+        intake = Intake(frozenset(needed))
+        for now_ns in range(10**9, 2 * 10**9, 10**8):
+            intake.image("top", "/image", bags.compressed("jpeg", b"", now_ns), now_ns)
+            intake.joints("/joint_states", bags.joint_state(now_ns, arm=0), now_ns)
+            intake.joints("/joint_states", bags.joint_state(now_ns + 2 * 10**9, wheel=0), now_ns)
+        notes = [*intake.clock.notes.values()]
+        assert all(text in note for text, note in zip(expected, notes, strict=True))

@@ -67,7 +67,8 @@ def write_table(path, content):
     pq.write_table(content, path)
 
 
-def write_lerobot_2(root, lengths):
+def write_lerobot_2(root, lengths, waits=None):
+    """An episode first stands still for its number of frames in `waits`."""
     write_info(
         root,
         codebase_version="v2.1",
@@ -77,10 +78,13 @@ def write_lerobot_2(root, lengths):
     rows = []
     for episode, length in enumerate(lengths):
         name = f"episode_{episode:06d}"
+        shown = (np.arange(length) - (waits[episode] if waits else 0)).clip(0)
         content = table(episode, length, sum(lengths[:episode]))
+        content = content.set_column(0, "observation.state", content[0].take(shown))
         write_table(root / f"data/chunk-000/{name}.parquet", content)
         write_video(
-            root / f"videos/chunk-000/{CAMERA}/{name}.mp4", numbered_frames(episode, length)
+            root / f"videos/chunk-000/{CAMERA}/{name}.mp4",
+            numbered_frames(episode, shown[-1] + 1)[shown],
         )
         rows.append(json.dumps({"episode_index": episode, "tasks": ["slide"], "length": length}))
     (root / "meta" / "episodes.jsonl").write_text("\n".join(rows))

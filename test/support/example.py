@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from stageguard_ros.files.labels_file import load_labels
+from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.files.labels_file import load_rows
 from stageguard_ros.files.yaml_files import load_task
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -12,6 +13,12 @@ TASK = ROOT / "config" / "libero_stove.task.yaml"
 ROBOT = ROOT / "config" / "libero_panda.robot.yaml"
 FRONT, WRIST = (f"/camera/{name}/image_raw/compressed" for name in ("front", "wrist"))
 JOINTS = "/joint_states"
+
+
+def load_labels(path, task):
+    rows = load_rows(path, task)
+    return {name: Truth(task, (row.label for row in its)) for name, its in rows.items()}
+
 
 TRUTH = load_labels(LABELS, load_task(TASK))["stove_drop"].transitions
 

@@ -19,7 +19,7 @@ def auditing():
     found = set()
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            if "".join(process.cmdline()).startswith("ray::_audit"):
+            if "".join(process.cmdline()).startswith("ray::audit_in_worker"):
                 found.add(process.pid)
     return found
 

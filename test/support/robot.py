@@ -8,7 +8,7 @@ from rclpy.task import Future
 from sensor_msgs.msg import CompressedImage, JointState
 
 from stageguard_ros.action import RunSkill
-from stageguard_ros.ros.stamps import to_header
+from stageguard_ros.ros.conversions import to_header
 from support import bags, example
 from support.encodings import still
 

@@ -3,10 +3,12 @@
 import numpy as np
 
 from stageguard_ros.core.events import Verdict
+from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample
-from stageguard_ros.core.settings import Thresholds
+from stageguard_ros.core.settings import MonitorSettings, Thresholds
 
 PLAN = Task("move", "move the cup", (Stage("pick", "pick"), Stage("place", "place")))
 SPEC = InputSpec(
@@ -19,6 +21,7 @@ SPEC = InputSpec(
 class ScriptedStudent:
     thresholds = Thresholds()
     traits = ()
+    rate_hz = 5.0
 
     def __init__(self, spec=SPEC):
         self.spec = spec
@@ -39,6 +42,10 @@ class ScriptedStudent:
         self.views.append(view)
         self.during_inference()
         return [Verdict(float(text in self.done), 0.0) for text in instructions]
+
+
+def monitor_of(student, task=PLAN, outbox=None, **settings):
+    return Monitor(StudentPredictor(student), task, MonitorSettings(**settings), outbox=outbox)
 
 
 def picture(seed):

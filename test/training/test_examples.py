@@ -110,3 +110,24 @@ def test_a_stage_is_taught_as_done_just_before_its_label_and_no_earlier(demonstr
     early = replace(demonstration, times_s=TIMES + 0.05)
     done = frame_targets(early, early.poses(spec)).done[:, 0]
     assert early.times_s[done.argmax()] == pytest.approx(9.95)
+
+
+def test_a_repeated_instruction_is_labelled_by_its_current_occurrence(demonstration, spec):
+    task = Task("t", "t", tuple(Stage(name, "press", "end") for name in "abc"))
+    truth = Truth(task, [Label("a", 0, 4), Label("b", 4, 10), Label("c", 10, 12)])
+    examples = Examples([replace(demonstration, truth=truth)], spec, ExplanationTargets(), 0)
+    batch = examples.batch(2000, np.random.default_rng(0))
+    taught = (batch.asks == batch.instructions.index("press")) & (batch.done_weight > 0)
+    assert taught.sum(axis=1).max() == 1
+    patches, done, weight, *_ = examples.frames(2000, np.random.default_rng(0))
+    for frames, labels in (
+        (batch.patches[taught.any(axis=1), -1], batch.done[taught]),
+        (patches, done[:, 0]),
+    ):
+        time_s = frames.ravel().astype(float).round(1)
+        # Done for 1.5 s after each press, or for half of the next attempt if that is shorter.
+        pressed = (
+            ((time_s >= 4) & (time_s < 5.5)) | ((time_s >= 10) & (time_s < 11)) | (time_s >= 12)
+        )
+        np.testing.assert_array_equal(labels, pressed)
+    assert weight.all()

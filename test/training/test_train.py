@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -30,6 +31,7 @@ def start(folder, *options, prefix=(), **environment):
 def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episode(
     train, cli, tmp_path
 ):
+    sliding.write(tmp_path, waits=(0, 25, 6))
     result = train("--steps", 150, "--learning-rate", 0.002, "--explanations", "own")
     manifest, card = Bundle.find("bundle").manifest, (tmp_path / "bundle" / "README.md").read_text()
     assert (manifest.version, manifest.inputs.joint_names) == (1, ("slide", "turn"))
@@ -37,9 +39,9 @@ def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episod
     assert "\\<b\\>block\\</b\\> \\|" in card
     assert "from builtin (rule-derived), in its own words" in card
     for text in (card, result.out):
-        assert all(
-            f"| {row} |" in text for row in ("Student | 1.000", "Joints only", "Elapsed time")
-        )
+        rows = ("Student | 1.000", "Joints only", "Elapsed time | 0.000")
+        assert all(f"| {row} |" in text for row in rows)
+    assert manifest.training["rate_hz"] == 5
     assert b"site-packages" not in (tmp_path / "bundle" / "decision.onnx").read_bytes()
     assert not list(tmp_path.glob(".bundle*"))
 
@@ -48,10 +50,23 @@ def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episod
     progress = pq.read_table(tmp_path / "stageguard-audit" / "sarm_progress.parquet").to_pydict()
     assert (progress["index"][0], progress["progress_sparse"][-1]) == (45, 1.0)
     assert example.events_of(episode) == [
-        (pytest.approx(1.7, abs=0.5), "advance", "halfway"),
-        (pytest.approx(3.4, abs=0.5), "advance", "across"),
+        (pytest.approx(4.2, abs=0.5), "advance", "halfway"),
+        (pytest.approx(5.9, abs=0.5), "advance", "across"),
     ]
     assert any(t["explanation"].endswith("moving, so done.") for t in episode["transitions"])
+
+    shutil.copytree(tmp_path / "data", tmp_path / "renamed")
+    sliding.write(tmp_path / "other", waits=(0, 25, 7))
+    scored = ("--model", "bundle", "--labels", "labels.csv", "--probes")
+    leaks = [
+        cli("eval", path, *scored, "--json").json["seen_in_training"]
+        for path in ("renamed", "other/data")
+    ]
+    assert [(each["trained_on"], each["calibrated_on"]) for each in leaks] == [
+        ([0, 2], [1]),
+        ([0], [1]),
+    ]
+    assert "was calibrated on these episodes" in cli("eval", "data", "--episodes", 1, *scored).out
 
 
 def test_one_student_learns_two_tasks_from_distilled_explanations(train, cli, tmp_path):

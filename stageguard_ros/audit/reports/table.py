@@ -23,6 +23,7 @@ def _rows(audit: Json) -> Iterator[Json]:
                 **{f"seconds in {name}": s for name, s in run["stage_durations_s"].items()},
                 "notes": "; ".join(episode["warnings"]),
                 "path": episode["path"],
+                "true_outcome": episode.get("true_outcome", ""),
             }
     for error in audit["errors"]:
         notes = {"notes": error["error"], "path": error["path"]}
@@ -34,6 +35,6 @@ def to_csv(audit: Json) -> bytes:
         *("episode", "run", "outcome", "stage", "start_s", "end_s"),
         *("regressions", "stalls", "timeouts", "blind_s", *process_metrics([])),
         *(f"seconds in {stage['stage']}" for stage in audit["summary"]["stages"]),
-        *("notes", "path", "version"),
+        *("notes", "path", "version", "true_outcome"),
     ]
     return csv_bytes(columns, (row | {"version": audit["version"]} for row in _rows(audit)))

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from stageguard_ros.evaluation.markdown import share
+from stageguard_ros.evaluation.report import RUNS
+
 _RUNS_LISTED = 15
 
 
@@ -39,3 +42,8 @@ def _lines(audit: dict[str, Any]) -> Iterator[str]:
             f"Transition F1 {score['f1']:.3f}: {score['hits']} of {score['true']} true advances "
             f"found, and {score['predicted'] - score['hits']} others."
         )
+        wrong, (fooled, failed) = summary["wrong_advances"][0], summary["false_done"]
+        yield f"Wrong advances: {wrong}. False done: {fooled} of {failed} failed attempts."
+    if verdicts := summary.get("run_verdicts"):
+        shares = (f"{title}: {share(*verdicts[k])}." for k, title in RUNS.items() if verdicts[k][1])
+        yield " ".join(shares)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
 from stageguard_ros.audit.auditor import Failure, Job
-from stageguard_ros.audit.findings import Json, findings
+from stageguard_ros.audit.findings import Json, against_truth, findings
 from stageguard_ros.audit.reports.mcap_export import write_mcap
 from stageguard_ros.audit.reports.pages import episode_page, index_page
 from stageguard_ros.audit.reports.progress_export import write_progress
@@ -14,16 +14,17 @@ from stageguard_ros.audit.reports.table import to_csv
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.store import PROGRESS, REPORT, SUMMARY, TABLE, Store, file_stem
 from stageguard_ros.audit.summary import summarise
-from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.evaluation.metrics import Counts
 from stageguard_ros.files.atomic import write_bytes, write_json
 from stageguard_ros.recordings.catalogue import Catalogue, Entry
+from stageguard_ros.recordings.labelled import Source
 
 AUDIT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class ReportOptions:
-    truths: Mapping[str, Truth] = field(default_factory=dict)
+    sources: Mapping[int | str, Source] = field(default_factory=dict)
     tolerance_s: float = 1.0
     mcap: bool = False
     parquet: bool = False
@@ -38,10 +39,15 @@ def write_reports(
 ) -> Json:
     """Returns the content of `audit.json`."""
     folder, entries, episodes = store.folder, catalogue.entries, []
+    counts = Counts()
     alone = len(entries) == 1 and not catalogue.missing
     for entry, result in _results(entries, store):
         page = REPORT if alone else f"episodes/{file_stem(entry)}.html"
-        found = findings(result, job.task, options.truths.get(str(entry.id)), options.tolerance_s)
+        found = findings(result, job.task)
+        if source := options.sources.get(entry.id):
+            scored, own = against_truth(result, source, options.tolerance_s)
+            found |= scored
+            counts.update(own)
         episodes.append({"id": entry.id, "path": str(entry.path), "page": page, **found})
         index = "" if alone else f"../{REPORT}"
         write_bytes(
@@ -54,7 +60,7 @@ def write_reports(
         "task": job.task.to_dict(),
         "model": str(job.model),
         "settings": {**asdict(job.monitor), "tolerance_s": options.tolerance_s},
-        "summary": summarise(episodes, job.task),
+        "summary": summarise(episodes, job.task, counts),
         "episodes": episodes,
         "errors": [
             {"id": entry.id, "path": str(entry.path), "error": failures[entry.id].error}

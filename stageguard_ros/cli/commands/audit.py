@@ -9,21 +9,14 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stageguard_ros.audit.reports.text import describe
 from stageguard_ros.cli import options
 from stageguard_ros.cli.status import BAD_INPUT, CHECK_FAILED
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.core.plan.labels import Truth
-from stageguard_ros.core.plan.task import Task
-from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
-
-if TYPE_CHECKING:
-    from stageguard_ros.recordings.catalogue import Entry
 
 _DEFAULT_OUT = Path("stageguard-audit")
 
@@ -39,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--out", type=Path, help=f"Default: {_DEFAULT_OUT}, or with --json alone, no files.")
     options.add_json(parser)
     add("--labels", help=f"{options.LABELS_HELP} The monitor is scored against them.")
-    add("--tolerance-s", type=float, default=1.0, help="For matching labels. Default: 1")
+    add("--outcomes", type=Path, help=options.OUTCOMES_HELP)
     add("--no-explain", action="store_true", help="Word events by rule, which is quicker.")
     add("--mcap", action="store_true", help="Also write the monitor's messages as MCAP.")
     add("--parquet", action="store_true", help="Also write progress for LeRobot's training.")
@@ -47,12 +40,13 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("fleet").add_argument
     add("--workers", type=int, default=0, help="Processes. Default: one a core, up to four")
     add("--ray", default="", metavar="ADDRESS", help="Run on this Ray cluster.")
-    options.add_settings(parser, MonitorSettings, "monitor", skip=("mode",))
+    options.add_monitor(parser)
     options.add_settings(parser, BackendSettings, "back end")
-    parser.set_defaults(repeat=True)
 
 
 def run(args: Namespace) -> int:
+    from stageguard_ros.audit.reports.text import describe
+
     _check_numbers(args)
     audit, out = _audit(args)
     for warning in dict.fromkeys(w for episode in audit["episodes"] for w in episode["warnings"]):
@@ -72,8 +66,8 @@ def run(args: Namespace) -> int:
 def _check_numbers(args: Namespace) -> None:
     if args.min_success is not None and not 0 <= args.min_success <= 1:
         raise StageGuardError(f"--min-success is {args.min_success:g}; use a share from 0 to 1")
-    if args.workers < 0 or not 0 <= args.tolerance_s < float("inf"):
-        raise StageGuardError("--workers and --tolerance-s must be numbers of 0 or more")
+    if args.workers < 0:
+        raise StageGuardError("--workers must be 0 or more")
 
 
 def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
@@ -82,6 +76,7 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
     from stageguard_ros.audit.reports.progress_export import check_exportable
     from stageguard_ros.audit.reports.writer import ReportOptions, write_reports
     from stageguard_ros.audit.store import REPORT, Store
+    from stageguard_ros.recordings.labelled import find_sources
 
     bundle, catalogue = Bundle.find(args.model), options.catalogue_from(args)
     wants_files = bool(args.out or args.mcap or args.parquet or not args.json)
@@ -89,12 +84,15 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
         model=bundle.folder.resolve(),
         task=bundle.task(args.task),
         robot=load_robot(args.robot),
-        monitor=options.settings_from(args, MonitorSettings),
+        monitor=options.monitor_from(args),
         backend=options.settings_from(args, BackendSettings),
         keep_stills=wants_files,
         explain=not args.no_explain,
     )
-    truths = _truths(args.labels, job.task, catalogue.entries) if args.labels else {}
+    sources = {}
+    if args.labels or args.outcomes:
+        found = find_sources(catalogue.entries, job.task, args.labels, args.outcomes, every=False)
+        sources = {source.entry.id: source for source in found}
     if args.parquet:
         check_exportable(catalogue.entries)
     if bundle.manifest.is_slim and not args.ray:
@@ -105,21 +103,5 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
             out = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stageguard-")))
         store = Store(out, job, bundle.digest)
         failures = audit_all(job, catalogue.entries, store, args.workers, args.ray)
-        choices = ReportOptions(truths, args.tolerance_s, args.mcap, args.parquet)
+        choices = ReportOptions(sources, args.tolerance_s, args.mcap, args.parquet)
         return write_reports(job, catalogue, store, failures, choices), out / REPORT
-
-
-def _truths(name: str, task: Task, entries: list[Entry]) -> dict[str, Truth]:
-    from stageguard_ros.recordings.labels.source import LabelSource
-
-    source = LabelSource(name, task)
-    truths = {str(entry.id): truth for entry in entries if (truth := source.find(entry))}
-    unlabelled = listing(entry.id for entry in entries if str(entry.id) not in truths)
-    if not truths:
-        raise StageGuardError(
-            f"{name} labels the episodes {listing(source.episodes)}, but these are {unlabelled}; "
-            "use their names or numbers"
-        )
-    if len(truths) < len(entries):
-        _log.warning("Not scored, as they have no labels: %s", unlabelled)
-    return truths

@@ -31,8 +31,8 @@ def run(args: Namespace) -> int:
     args.out.mkdir(parents=True, exist_ok=True)  # An unwritable place fails before any request.
     result = distill(data, args.gripper, teacher, settings.tries, args.out / "replies")
     print(
-        f"Kept {len(result.rationales)} explanations from {teacher.name}, {result.corrected} of them "
-        f"after an objection, and dropped {result.dropped.total()}."
+        f"Kept {len(result.rationales)} explanations from {teacher.name}, {result.corrected} of "
+        f"them after an objection, and dropped {result.dropped.total()}."
     )
     for objection, count in result.dropped.most_common(_OBJECTIONS_LISTED):
         print(f"  {count} dropped: {objection}")

@@ -1,21 +1,22 @@
-"""Score a bundle on labelled recordings beside baselines, and probe it for shortcuts."""
+"""Score a bundle on recordings beside baselines, and probe it for shortcuts."""
 
 from __future__ import annotations
 
 import json
 import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stageguard_ros.cli import options
 from stageguard_ros.cli.demonstrations import labelled_sources
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.evaluation.baselines.settings import IMAGELESS, TITLES, BaselineSettings
+from stageguard_ros.core.perception.predictor import StudentPredictor
+from stageguard_ros.evaluation.baselines.settings import TITLES, BaselineSettings, imageless
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.backends.base import BackendSettings
@@ -33,10 +34,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
     add = parser.add_argument
     add("--task", action="append", help="A task file or name. For several, one for each path.")
-    add("--labels", action="append", required=True, help=f"{options.LABELS_HELP} One a task.")
+    add("--labels", action="append", help=f"{options.LABELS_HELP} One a task.")
+    add("--outcomes", type=Path, action="append", help=f"{options.OUTCOMES_HELP} One a task.")
     options.add_robot(parser)
-    add("--tolerance-s", type=float, default=1.0, help="For matching advances. Default: 1")
-    add("--rate-hz", type=float, default=MonitorSettings.rate_hz, help="As the node's. Default: 5")
     add("--probes", nargs="*", metavar="NAME", help="Default: all. With no name, none.")
     add("--out", type=Path, default=Path("stageguard-eval"), help="Default: stageguard-eval")
     options.add_json(parser)
@@ -46,38 +46,56 @@ def configure(parser: ArgumentParser) -> None:
     add("--train-episodes", default="", help="As --episodes.")
     add("--baselines", nargs="+", choices=TITLES, help="Default: time and joints")
     options.add_settings(parser, BaselineSettings, "baselines that see images")
+    options.add_monitor(parser)
     options.add_settings(parser, BackendSettings, "back end")
 
 
 def run(args: Namespace) -> int:
-    from stageguard_ros.evaluation.comparison import Comparison
+    from stageguard_ros.evaluation.baselines.registry import Registry
+    from stageguard_ros.evaluation.comparison import Comparison, seen_in_training
     from stageguard_ros.evaluation.plots import plot_all
-    from stageguard_ros.evaluation.predictors import StudentContender
+    from stageguard_ros.evaluation.predictors import CachingStudent
     from stageguard_ros.evaluation.report import EVALUATION_VERSION, describe
 
-    if not 0 <= args.tolerance_s < float("inf"):
-        raise StageGuardError("--tolerance-s must be a number of 0 or more")
-    rate_hz = MonitorSettings(rate_hz=args.rate_hz).rate_hz
-    probes, peers = _probes(args.probes), options.settings_from(args, BaselineSettings)
-    bundle = Bundle.find(args.model)
-    test, training = _data(args, bundle)
-    baselines = _baselines(args.baselines, training)
-    args.out.mkdir(parents=True, exist_ok=True)
-    comparison = Comparison(
-        bundle.manifest, test, training, baselines, probes, peers, args.tolerance_s, rate_hz
+    settings, probes, bundle = (
+        options.monitor_from(args),
+        _probes(args.probes),
+        Bundle.find(args.model),
     )
-    backend = options.settings_from(args, BackendSettings)
-    with closing(StudentContender(Bundle.open(args.model), backend)) as student:
-        for warning in (each for task in test.tasks for each in student.check(task)):
+    manifest, backend = bundle.manifest, options.settings_from(args, BackendSettings)
+    registry = Registry(options.settings_from(args, BaselineSettings), manifest.inputs)
+    test, training = _data(args, bundle)
+    baselines = _baselines(args.baselines, training, imageless(manifest.inputs))
+    seen = seen_in_training(manifest, test)
+    args.out.mkdir(parents=True, exist_ok=True)
+    comparison = Comparison(manifest, test, training, registry, settings, args.tolerance_s)
+    with closing(CachingStudent(Bundle.open(args.model), backend)) as student:
+        checks = (StudentPredictor(student).check(task, settings.rate_hz) for task in test.tasks)
+        for warning in dict.fromkeys([*_leaks(seen), *chain(*checks)]):
             _log.warning("Warning: %s", warning)
-        assessments = comparison.run(student)
-    models = {name: each.to_dict() for name, each in assessments.items()}
-    settings = {"tolerance_s": args.tolerance_s, "rate_hz": rate_hz}
-    result = {"version": EVALUATION_VERSION, **settings, "models": models}
-    write_json(args.out / "eval.json", result)
-    plot_all(assessments, rate_hz, args.out)
-    print(json.dumps(result) if args.json else f"{describe(models)}\n\nPlots: {args.out}")
+        comparison.run(student, baselines, probes)
+    models = {
+        name: {**score.to_dict(), "probes": comparison.findings[name].to_dict()}
+        for name, score in comparison.scores.items()
+    }
+    how = {"tolerance_s": args.tolerance_s, "rate_hz": settings.rate_hz, "seen_in_training": seen}
+    write_json(
+        args.out / "eval.json", result := {"version": EVALUATION_VERSION, **how, "models": models}
+    )
+    plot_all(comparison.scores, comparison.findings, args.out)
+    text = [describe(models), *(f"Warning: {each}" for each in _leaks(seen)), f"Plots: {args.out}"]
+    print(json.dumps(result) if args.json else "\n\n".join(text))
     return 0
+
+
+def _leaks(seen: Mapping[str, Any]) -> list[str]:
+    which = "these episodes" if seen["matched_by"] == "fingerprint" else "episodes with these names"
+    return [
+        f"the student was {key.replace('_', ' ')} {which}, which would flatter it: "
+        f"{listing(seen[key])}; leave them out with --episodes"
+        for key in ("trained_on", "calibrated_on")
+        if seen[key]
+    ]
 
 
 def _probes(names: Sequence[str] | None) -> list[Probe]:
@@ -89,7 +107,9 @@ def _probes(names: Sequence[str] | None) -> list[Probe]:
     return [probe for probe in PROBES if names is None or probe.key in names]
 
 
-def _baselines(names: Sequence[str] | None, training: LabelledData) -> list[str]:
+def _baselines(
+    names: Sequence[str] | None, training: LabelledData, usual: Sequence[str]
+) -> list[str]:
     if not training.sources:
         if names:
             raise StageGuardError("baselines must learn first; give --train or --train-episodes")
@@ -97,20 +117,23 @@ def _baselines(names: Sequence[str] | None, training: LabelledData) -> list[str]
         return []
     if not training.rig.joints and "joints" in (names or ()):
         raise StageGuardError("the bundle uses no joints; leave 'joints' out of --baselines")
-    return list(dict.fromkeys(names or IMAGELESS[: 2 if training.rig.joints else 1]))
+    return list(dict.fromkeys(names or usual))
 
 
 def _data(args: Namespace, bundle: Bundle) -> tuple[LabelledData, LabelledData]:
+    from stageguard_ros.audit.compatibility import rig_for
     from stageguard_ros.recordings.labelled import LabelledData, check_completed
-    from stageguard_ros.recordings.rig import Rig
 
     tasks = [bundle.task(choice) for choice in args.task or [""]]
-    own, inputs = load_robot(args.robot), bundle.manifest.inputs
-    rig = Rig(inputs.cameras, inputs.joint_names, bundle.robot(own), own)
-    test = labelled_sources(args.recordings, args.episodes, tasks, args.labels)
+    rig, labels = rig_for(bundle, load_robot(args.robot)), args.labels or ()
+    if not (labels or args.outcomes):
+        raise StageGuardError("there is nothing to score against; give --labels or --outcomes")
+    test = labelled_sources(args.recordings, args.episodes, tasks, labels, args.outcomes or ())
     training: list[Source] = []
     if args.train or args.train_episodes:
-        paths, labels = args.train or args.recordings, args.train_labels or args.labels
+        if not (labels := args.train_labels or labels):
+            raise StageGuardError("baselines learn from stage labels; give --train-labels")
+        paths = args.train or args.recordings
         training = labelled_sources(paths, args.train_episodes, tasks, labels)
         check_completed(LabelledData(tuple(training), rig))
     taught = {(each.entry.episode.files, each.entry.id) for each in training}

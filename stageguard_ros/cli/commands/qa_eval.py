@@ -11,7 +11,7 @@ from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.json_lines import write_lines
 from stageguard_ros.runtime.backends.base import BackendSettings
-from stageguard_ros.training.distillation.settings import EndpointSettings
+from stageguard_ros.vlm.settings import EndpointSettings
 
 if TYPE_CHECKING:
     from stageguard_ros.qa.runner import Respondent

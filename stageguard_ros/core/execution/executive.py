@@ -2,46 +2,53 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 
 from stageguard_ros.core.execution.watch import Conclusion, Ending
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Stage, Task
 
 _SETBACKS = (Ending.UNDONE, Ending.STALLED, Ending.TIMED_OUT, Ending.SKILL_FAILED)
 
 
 class Executive:
-    """Each stage may be retried `retries` times, whether it stalled or came undone."""
+    """Each stage may be retried `retries` times, whether it stalled or came undone.
 
-    def __init__(self, task: Task, retries: int) -> None:
+    Blindness uses no retry, but within one try it may add up to no more than `patience_s`.
+    """
+
+    def __init__(self, task: Task, retries: int, patience_s: float = math.inf) -> None:
         self.failure = ""
-        self._task = task
+        self._cursor = Cursor(task)
         self._retries = retries
-        self._position = 0
+        self._patience_s = patience_s
         self._setbacks = Counter[str]()
+        self._blind_s = 0.0
 
     @property
     def stage(self) -> Stage | None:
         """None once the plan has succeeded or failed."""
-        is_over = self.failure or self._position == len(self._task.leaves)
-        return None if is_over else self._task.leaves[self._position]
+        return None if self.failure else self._cursor.stage
 
     @property
     def retry(self) -> int:
-        return self._setbacks[self._task.leaves[self._position].name]
+        return self._setbacks[self._cursor.name]
 
-    def conclude(self, conclusion: Conclusion) -> None:
-        """Blindness changes nothing here: the same stage goes on when the monitor can see."""
-        ending, stage = conclusion.ending, conclusion.stage
-        what = f"'{stage}': {ending.value}" + (
-            f" ({conclusion.reason})" if conclusion.reason else ""
-        )
+    def conclude(self, conclusion: Conclusion, waited_s: float = 0.0) -> None:
+        """`waited_s` is how long no skill has run, for lack of sight, since the last conclusion."""
+        ending, stage, cursor = conclusion.ending, conclusion.stage, self._cursor
+        why = f" ({conclusion.reason})" if conclusion.reason else ""
+        self._blind_s = self._blind_s + waited_s if ending is Ending.BLIND else 0.0
         if ending is Ending.DONE:
-            self._position += 1
+            self._cursor = cursor.advanced()
         elif ending in _SETBACKS:
-            self._position = min(self._position, self._task.index(stage))
+            self._cursor = cursor.at(min(cursor.index, cursor.task.index(stage)))
             self._setbacks[stage] += 1
             if self._setbacks[stage] > self._retries:
-                self.failure = f"{what}, and its {self._retries} retries are used up"
+                why += f", and its {self._retries} retries are used up"
+                self.failure = f"'{stage}': {ending.value}{why}"
         elif ending is not Ending.BLIND:
-            self.failure = what
+            self.failure = f"'{stage}': {ending.value}{why}"
+        elif self._blind_s > self._patience_s:
+            self.failure = f"'{stage}': gave up after {self._patience_s:g} s: {conclusion.reason}"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from stageguard_ros.core.errors import listing
+from stageguard_ros.core.limits import MAX_JOINTS
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Observation, Sample
 
@@ -34,6 +36,7 @@ class Aligner:
     ) -> None:
         self._cameras = tuple(cameras)
         self._sources = {joint: robot.source_of(joint) for joint in joints}
+        self._needed = set(self._sources.values())
         self._robot = robot
         self._period_ns = round(NS_PER_S / rate_hz)
         self._stale_ns = round(stale_s * NS_PER_S)
@@ -43,6 +46,9 @@ class Aligner:
         self._frames: dict[str, deque[Frame]] = {}
         # Arm and gripper may each publish their own subset, so a stream is a set of names.
         self._joints: dict[tuple[str, ...], deque[JointSample]] = {}
+        self._names: dict[str, None] = {}  # Of all joints heard, needed or not.
+        self._arrivals_ns: dict[str, int] = {}  # The newest stamp when each camera was last heard.
+        self._leader: Sample | None = None  # The one with the newest stamp.
         self._first_ns: int | None = None
         self._newest_ns = 0
         self._due_ns: int | None = None
@@ -51,7 +57,11 @@ class Aligner:
         if isinstance(sample, Frame):
             if sample.camera in self._cameras and self._accept(sample):
                 self._frames.setdefault(sample.camera, deque(maxlen=_FRAMES_KEPT)).append(sample)
-        elif self._sources and self._accept(sample):
+                self._arrivals_ns[sample.camera] = self._newest_ns
+            return
+        if len(self._names) < MAX_JOINTS:
+            self._names.update(dict.fromkeys(sample.names))
+        if not self._needed.isdisjoint(sample.names) and self._accept(sample):
             stream = self._joints.pop(sample.names, deque(maxlen=_JOINT_SAMPLES_KEPT))
             stream.append(sample)
             self._joints[sample.names] = stream
@@ -63,10 +73,8 @@ class Aligner:
         if self._first_ns is None:
             return None
         starting = self._newest_ns - self._first_ns <= self._stale_ns
-        if silent := self.silent_cameras():
-            observation = Observation(
-                self._newest_ns, problem=f"no new frames from camera {listing(silent)}"
-            )
+        if problem := self._camera_problem():
+            observation = Observation(self._newest_ns, problem=problem)
         else:
             stamp_ns = min(frames[-1].stamp_ns for frames in self._frames.values())
             if not self._is_due(stamp_ns):
@@ -79,13 +87,15 @@ class Aligner:
         self._due_ns = due_ns + (late_ns // self._period_ns + 1) * self._period_ns
         return observation
 
-    def silent_cameras(self) -> list[str]:
-        return [
-            camera
-            for camera in self._cameras
-            if camera not in self._frames
-            or self._newest_ns - self._frames[camera][-1].stamp_ns > self._stale_ns
-        ]
+    def _camera_problem(self) -> str:
+        """A camera whose frames still arrive is not silent, however old their stamps look."""
+        since_ns = self._newest_ns - self._stale_ns
+        if silent := [c for c in self._cameras if self._arrivals_ns.get(c, -math.inf) < since_ns]:
+            return f"no new frames from camera {listing(silent)}"
+        oldest = min((frames[-1] for frames in self._frames.values()), key=lambda f: f.stamp_ns)
+        if self._leader is None or oldest.stamp_ns >= since_ns:
+            return ""
+        return _skew(self._leader, oldest)
 
     def _is_due(self, stamp_ns: int) -> bool:
         # The allowance keeps a jittery camera that runs at the decision rate from losing frames.
@@ -105,7 +115,8 @@ class Aligner:
         # After a gap in every stream, as at the start, the others get time to follow the first.
         if self._first_ns is None or sample.stamp_ns - self._newest_ns > self._stale_ns:
             self._first_ns = self._newest_ns = sample.stamp_ns
-        self._newest_ns = max(self._newest_ns, sample.stamp_ns)
+        if sample.stamp_ns >= self._newest_ns:
+            self._newest_ns, self._leader = sample.stamp_ns, sample
         return True
 
     def _observe(self, stamp_ns: int) -> Observation:
@@ -115,7 +126,7 @@ class Aligner:
             if abs(sample.stamp_ns - stamp_ns) <= self._stale_ns:
                 readings.update(zip(sample.names, sample.positions, strict=False))
         if missing := [source for source in self._sources.values() if source not in readings]:
-            return Observation(stamp_ns, problem=self._explain_missing(missing))
+            return Observation(stamp_ns, problem=self._explain_missing(missing, stamp_ns))
         return Observation(
             stamp_ns,
             frames=tuple(_nearest(self._frames[camera], stamp_ns) for camera in self._cameras),
@@ -125,13 +136,25 @@ class Aligner:
             },
         )
 
-    def _explain_missing(self, missing: list[str]) -> str:
-        heard = dict.fromkeys(name for names in self._joints for name in names)
-        if not heard:
+    def _explain_missing(self, missing: list[str], stamp_ns: int) -> str:
+        if not self._names:
             return "no joint states; check the joint topic"
-        if unmapped := [name for name in missing if name not in heard]:
+        if unmapped := [name for name in missing if name not in self._names]:
             return (
-                f"the joint states have no {listing(unmapped)}, only {listing(heard)}; "
+                f"the joint states have no {listing(unmapped)}, only {listing(self._names)}; "
                 "map the names under 'joints' in a robot file"
             )
-        return f"no position for {listing(missing)} near the frame's stamp; check its publisher"
+        stamps_ns = [its[-1].stamp_ns for names, its in self._joints.items() if missing[0] in names]
+        return (
+            f"the latest position of {listing(missing)} is stamped "
+            f"{(max(stamps_ns, default=stamp_ns) - stamp_ns) / NS_PER_S:+.1f} s from the frame; "
+            "check its publisher and its clock"
+        )
+
+
+def _skew(ahead: Sample, behind: Frame) -> str:
+    stream = f"camera {ahead.camera}" if isinstance(ahead, Frame) else listing(ahead.names, 3)
+    return (
+        f"the stamps of {stream} are {(ahead.stamp_ns - behind.stamp_ns) / NS_PER_S:.1f} s ahead "
+        f"of those of camera {behind.camera}; synchronise their clocks"
+    )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, TransientError, located
 from stageguard_ros.core.perception.inputs import InputSpec, is_grey, thumbnails
-from stageguard_ros.core.samples import Floats, Observation, Pixels
+from stageguard_ros.core.samples import Floats, Frame, Observation, Pixels
 
 _BLANK_CONTRAST = 2.0  # Grey levels.
 _DARK_SHARE = 0.4  # Of a dark frame in the demonstrations.
@@ -16,8 +17,10 @@ _FROZEN_TRAVEL = 0.15  # Seconds of travel at the typical speed.
 _FROZEN_AFTER_S = 0.5
 
 
-def checked_joints(spec: InputSpec, observation: Observation) -> Floats:
-    """The joints in the student's order, provided that the observation is whole and plausible."""
+def checked_inputs(
+    spec: InputSpec, observation: Observation, prepare: Callable[[Frame], Pixels]
+) -> tuple[Floats, Pixels]:
+    """The joints in the student's order and the prepared images, if all are whole and plausible."""
     observation.check()
     joints = observation.joints
     for joint in spec.joints:
@@ -29,7 +32,11 @@ def checked_joints(spec: InputSpec, observation: Observation) -> Floats:
                 f"({joint.low:.3g} to {joint.high:.3g} is accepted); "
                 f"check its {fix} in the robot file"
             )
-    return np.array([joints[name] for name in spec.joint_names], np.float32)
+    images = []
+    for frame in observation.frames:
+        with located(f"camera {frame.camera}"):
+            images.append(prepare(frame))
+    return np.array([joints[name] for name in spec.joint_names], np.float32), np.stack(images)
 
 
 @dataclass
@@ -47,9 +54,8 @@ class CameraCheck:
         self._darkest = dict(zip(spec.cameras, spec.darkest, strict=False))
         self._changes: dict[str, _LastChange] = {}
 
-    def is_current(self, time_s: float, images: Pixels, pose: Floats) -> bool:
-        """False while a camera may be frozen. Raises once it surely is, or shows too little."""
-        current = True
+    def check(self, time_s: float, images: Pixels, pose: Floats) -> None:
+        """Raises if a camera shows too little or is frozen, and transiently while it may be."""
         for camera, image, small in zip(
             self._spec.cameras, images, thumbnails(images), strict=True
         ):
@@ -57,15 +63,13 @@ class CameraCheck:
             last = self._changes.get(camera)
             if last is None or not np.array_equal(last.image, image):
                 self._changes[camera] = _LastChange(image, pose)
-            elif self._spec.joints:
-                if last.moved_s is None and np.linalg.norm(pose - last.pose) > _FROZEN_TRAVEL:
-                    last.moved_s = time_s
-                if last.moved_s is not None and time_s - last.moved_s >= _FROZEN_AFTER_S:
-                    raise StageGuardError(
-                        f"camera {camera} is frozen: its pixels repeat while the joints move"
-                    )
-                current &= last.moved_s is None
-        return current
+            elif self._spec.joints and last.moved_s is None:
+                last.moved_s = time_s if np.linalg.norm(pose - last.pose) > _FROZEN_TRAVEL else None
+        frozen = [(c.moved_s, name) for name, c in self._changes.items() if c.moved_s is not None]
+        if frozen:
+            since_s, camera = min(frozen)
+            error = TransientError if time_s - since_s < _FROZEN_AFTER_S else StageGuardError
+            raise error(f"camera {camera} is frozen: its pixels repeat while the joints move")
 
     def _check_picture(self, camera: str, image: Pixels, small: Floats) -> None:
         if small.std(axis=(0, 1)).max() < _BLANK_CONTRAST:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -64,18 +63,6 @@ class InputSpec:
         """The vector whose change counts as motion: the joints, or without them, the view."""
         pose = joints / self.joint_scales if self.joints else thumbnails(images).ravel() / 255
         return (pose / self.typical_speed).astype(np.float32)
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> InputSpec:
-        return cls(
-            cameras=tuple(data["cameras"]),
-            joints=tuple(JointSpec(**joint) for joint in data["joints"]),
-            typical_speed=data["typical_speed"],
-            colour_cameras=tuple(data["colour_cameras"]),
-            darkest=tuple(data["darkest"]),
-            frame_lags=tuple(data["frame_lags"]),
-            joint_lags=tuple(data["joint_lags"]),
-        )
 
 
 def thumbnails(images: Pixels) -> Floats:

@@ -1,52 +1,87 @@
-"""From observations to the windows that a student judges."""
+"""From observations to predictions."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
 import numpy as np
 
-from stageguard_ros.core.errors import OutOfDistributionError, StageGuardError, located
-from stageguard_ros.core.perception.health import CameraCheck, checked_joints
+from stageguard_ros.core.errors import StageGuardError, TransientError
+from stageguard_ros.core.events import Prediction
+from stageguard_ros.core.perception.health import CameraCheck, checked_inputs
+from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.lpu import LpuWindow, WindowView
 from stageguard_ros.core.perception.multiple_choice import TraitPredictor
 from stageguard_ros.core.perception.student import Student
-from stageguard_ros.core.samples import NS_PER_S, Floats, Observation
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.samples import Floats, Observation
+from stageguard_ros.core.settings import Thresholds
 
-_DOUBT_S = 1.0  # A slightly unfamiliar view gets no verdict, but for this long is no `blind`.
+_RATE_FACTOR = 2.0  # Training replays demonstrations this much faster and slower.
 
 
-class Perception:
-    """The history behind decisions. It raises on input that is unfit. Not thread-safe."""
+class Predictor(Protocol):
+    """What a monitor asks: a student, a stored trace, or a benchmark's oracle."""
 
-    def __init__(self, student: Student) -> None:
+    spec: InputSpec
+    thresholds: Thresholds
+
+    def check(self, task: Task, rate_hz: float) -> list[str]:
+        """Warnings about watching `task` at this rate. Raises if that cannot be done at all."""
+        return []
+
+    def reset(self) -> None:
+        """Forget earlier observations."""
+        return
+
+    def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:
+        """Verdicts on `stages` at least. They must not depend on which others are asked about."""
+
+
+class StudentPredictor(Predictor):
+    """With `every_stage` it also answers what it was not asked, so that all can be scored."""
+
+    def __init__(self, student: Student, every_stage: bool = False) -> None:
+        self.spec, self.thresholds = student.spec, student.thresholds
         self._student = student
-        self._cameras = CameraCheck(student.spec)
-        self._window: LpuWindow[Floats] = LpuWindow(student.spec)
-        self._narrator = TraitPredictor(student.traits, student.spec, student.judge)
-        self._doubted_s: float | None = None
+        self._every_stage = every_stage
+        self.reset()
 
-    def look(self, observation: Observation) -> WindowView[Floats] | None:
-        """The window with this observation added, or None while a camera is in doubt."""
-        spec, time_s = self._student.spec, observation.stamp_ns / NS_PER_S
-        joints = checked_joints(spec, observation)
-        prepared = []
-        for frame in observation.frames:
-            with located(f"camera {frame.camera}"):
-                prepared.append(self._student.prepare(frame))
-        images = np.stack(prepared)
-        pose = spec.pose(joints, images)
-        if not self._cameras.is_current(time_s, images, pose):
-            return None
+    def check(self, task: Task, rate_hz: float) -> list[str]:
+        task.check_conditions(self.spec)
+        low, high = self._student.rate_hz / _RATE_FACTOR, self._student.rate_hz * _RATE_FACTOR
+        off_rate = (
+            f"rate_hz is {rate_hz:g}, and the student was trained for {low:g} to {high:g}; "
+            "use such a rate, or check this one with `stageguard eval --rate-hz`"
+        )
+        return self._student.check(task) + ([] if low <= rate_hz <= high else [off_rate])
+
+    def reset(self) -> None:
+        self._cameras = CameraCheck(self.spec)
+        self._window: LpuWindow[Floats] = LpuWindow(self.spec)
+        self._traits = TraitPredictor(self._student.traits, self.spec, self._student.judge)
+
+    def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:
+        stages = range(len(task.leaves)) if self._every_stage else stages
         try:
-            tokens = self._student.encode(images)
-        except OutOfDistributionError as error:
-            self._doubted_s = time_s if self._doubted_s is None else self._doubted_s
-            if error.is_slight and time_s - self._doubted_s < _DOUBT_S:
-                return None
-            raise
-        self._doubted_s = None
-        if not np.isfinite(tokens).all():
-            raise StageGuardError("the vision graph returned NaN; try precision fp32")
-        return self._window.push(time_s, pose, joints, tokens)
+            view = self.look(observation)
+            instructions = [task.leaves[stage].instruction for stage in stages]
+            verdicts = self._student.judge(view, instructions) if stages else []
+            if not all(math.isfinite(verdict.done + verdict.progress) for verdict in verdicts):
+                raise StageGuardError("the decision graph returned NaN; try precision fp32")
+            traits = self._traits.push(observation.time_s, view.frames[-1])
+        except StageGuardError as error:
+            return Prediction(problem=str(error), transient=isinstance(error, TransientError))
+        by_stage = dict(zip(stages, verdicts, strict=True))
+        return Prediction(by_stage, view.moving, view=view, traits=traits)
 
-    def narrate(self, observation: Observation, view: WindowView[Floats]) -> dict[str, str]:
-        return self._narrator.push(observation.stamp_ns / NS_PER_S, view.frames[-1])
+    def look(self, observation: Observation) -> WindowView[Floats]:
+        """The window with this observation added. Raises on input that is unfit."""
+        joints, images = checked_inputs(self.spec, observation, self._student.prepare)
+        pose = self.spec.pose(joints, images)
+        self._cameras.check(observation.time_s, images, pose)
+        if not np.isfinite(tokens := self._student.encode(images)).all():
+            raise StageGuardError("the vision graph returned NaN; try precision fp32")
+        return self._window.push(observation.time_s, pose, joints, tokens)

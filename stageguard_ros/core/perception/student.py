@@ -22,6 +22,10 @@ class Student(Protocol):
     def thresholds(self) -> Thresholds: ...
 
     @property
+    def rate_hz(self) -> float:
+        """The decision rate that it was trained and calibrated at."""
+
+    @property
     def traits(self) -> Sequence[Trait]: ...
 
     def check(self, task: Task) -> list[str]:

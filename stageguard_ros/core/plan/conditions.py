@@ -46,11 +46,11 @@ class Condition:
             )
 
     @classmethod
-    def parse(cls, joint: str, data: object, where: str) -> Condition:
-        joint, where = str(joint).strip(), f"the condition on '{joint}' in {where}"
+    def parse(cls, joint: str, data: object, parent: Fields, stage: str) -> Condition:
+        joint, where = str(joint).strip(), f"the condition on '{joint}' in stage '{stage}'"
         if isinstance(data, str) and (state := data.strip().lower()) in ("open", "closed"):
             return cls(joint, state)
-        fields = Fields(data if isinstance(data, Mapping) else {}, where, ("above", "below"))
+        fields = parent.child(data if isinstance(data, Mapping) else {}, where, ("above", "below"))
         above, below = (fields.number(k) if k in fields else None for k in ("above", "below"))
         if above is None and below is None:
             raise StageGuardError(f"{where} must be open, closed, or bounds as in {{above: 0.5}}")

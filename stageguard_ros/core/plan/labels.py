@@ -9,7 +9,11 @@ from functools import cached_property
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Task
+
+_GRACE_S = 1.5  # A released stage must go on holding while the monitor confirms the release.
+_JUST_DONE_S = 1.0
 
 
 class Outcome(str, Enum):
@@ -35,6 +39,14 @@ class TrueTransition:
     stage: str
 
 
+@dataclass(frozen=True)
+class TrueRun:
+    """How a whole run ended, and perhaps a stage that it never completed."""
+
+    succeeded: bool
+    never_done: str = ""
+
+
 class Truth:
     """One episode's labels, as a timeline."""
 
@@ -50,17 +62,17 @@ class Truth:
     def course(self) -> list[TrueTransition]:
         """What a perfect monitor would say. It walks the plan in order, so it passes over a stage
         that is done out of turn, and of several that come undone at once it names one."""
-        names, position = [stage.name for stage in self.task.leaves], 0
+        names, cursor = [stage.name for stage in self.task.leaves], Cursor(self.task)
         course: list[TrueTransition] = []
         for time_s in dict.fromkeys(change.time_s for change in self.transitions):
             holds = [self.is_done(name, time_s) for name in names]
-            while undone := [i for i in self.task.holding(position) if not holds[i]]:
+            while undone := [i for i in cursor.holding if not holds[i]]:
+                cursor = cursor.at(undone[0])
                 if not course or course[-1].time_s != time_s:
-                    course.append(TrueTransition(time_s, Kind.REGRESS, names[undone[0]]))
-                position = undone[0]
-            while position < len(names) and holds[position]:
-                course.append(TrueTransition(time_s, Kind.ADVANCE, names[position]))
-                position += 1
+                    course.append(TrueTransition(time_s, Kind.REGRESS, cursor.name))
+            while cursor.stage and holds[cursor.index]:
+                course.append(TrueTransition(time_s, Kind.ADVANCE, cursor.name))
+                cursor = cursor.advanced()
         return course
 
     def states(self, stage: str, start_s: float, end_s: float) -> set[bool]:
@@ -72,10 +84,31 @@ class Truth:
         past = [c.kind for c in self.transitions if c.stage == stage and c.time_s <= time_s]
         return bool(past) and past[-1] is Kind.ADVANCE
 
-    def position(self, time_s: float) -> int:
-        """The index of the first stage that is not done."""
+    def cursor(self, time_s: float) -> Cursor:
+        """At the first stage that is not done."""
         done = [self.is_done(stage.name, time_s) for stage in self.task.leaves]
-        return done.index(False) if False in done else len(done)
+        return Cursor(self.task, [*done, False].index(False))
+
+    def teachable(self, time_s: float) -> list[bool]:
+        """For each stage, whether a frame at this time can be labelled with its state.
+
+        Nothing shows that an object was once picked, so a released stage would teach the scenery.
+        Of stages that share an instruction, only the current occurrence counts.
+        """
+        now, grace_s, occurrences = self.cursor(time_s), _GRACE_S, self.task.occurrences
+        if (attempt := self.attempt(now.name, time_s)) and occurrences[now.index][0] < now.index:
+            grace_s = min(grace_s, (attempt.end_s - attempt.start_s) / 2)
+        lagging = now.at(min(now.index, self.cursor(time_s - grace_s).index))
+        last = len(occurrences) - 1
+        live = {*lagging.holding, *range(min(lagging.index, last), last + 1)}
+        return [i == min(live & {*its}, default=None) for i, its in enumerate(occurrences)]
+
+    def asked(self, time_s: float) -> list[int]:
+        """What a tracker that knew the truth would ask about: the stage under way, those that must
+        still hold, and one just completed."""
+        now, before = self.cursor(time_s), self.cursor(time_s - _JUST_DONE_S)
+        stages = {*now.holding, now.index, before.index}
+        return [i for i, counts in enumerate(self.teachable(time_s)) if counts and i in stages]
 
     def attempt(self, stage: str, time_s: float) -> Label | None:
         """The attempt at `stage` that is under way."""

@@ -99,6 +99,12 @@ class Task:
         return tuple(index for index in range(position) if self._hold_ends[index] >= position)
 
     @cached_property
+    def occurrences(self) -> tuple[tuple[int, ...], ...]:
+        """For each leaf, the leaves with its instruction, which a student cannot tell apart."""
+        texts = [stage.instruction.casefold().rstrip(".") for stage in self.leaves]
+        return tuple(tuple(i for i, other in enumerate(texts) if other == text) for text in texts)
+
+    @cached_property
     def _hold_ends(self) -> tuple[int, ...]:
         """For each leaf, the index of the leaf whose completion releases it."""
         last = len(self.leaves) - 1
@@ -110,14 +116,18 @@ class Task:
                     f"stage '{stage.name}' holds until '{stage.holds_until}', which is no stage; "
                     f"use one of {listing(ends)}"
                 )
+        # An instruction's next occurrence must look undone, so it ends the hold of this one.
         return tuple(
-            min(index + 1, last) if stage.holds_until is None else ends[stage.holds_until]
+            min(
+                [min(index + 1, last) if stage.holds_until is None else ends[stage.holds_until]]
+                + [later - 1 for later in self.occurrences[index] if later > index]
+            )
             for index, stage in enumerate(self.leaves)
         )
 
     @classmethod
-    def from_dict(cls, data: object) -> Task:
-        fields = Fields(data, "the task", ("version", *_GROUP_KEYS))
+    def from_dict(cls, data: object, strict: bool = True) -> Task:
+        fields = Fields(data, "the task", ("version", *_GROUP_KEYS), strict)
         fields.require_version(TASK_VERSION)
         name = fields.text("name")
         stages = _parse_stages(fields, 1, iter(range(1, MAX_STAGES + 1)))
@@ -138,7 +148,7 @@ def _parse_stages(parent: Fields, depth: int, numbers: Iterator[int]) -> tuple[S
         if (number := next(numbers, None)) is None:
             raise StageGuardError(f"the task has more than {MAX_STAGES} stages; split it")
         is_group = isinstance(data, dict) and "stages" in data
-        fields = Fields(data, f"stage {number}", _GROUP_KEYS if is_group else _LEAF_KEYS)
+        fields = parent.child(data, f"stage {number}", _GROUP_KEYS if is_group else _LEAF_KEYS)
         name, ends_with = fields.text("name"), fields.text("ends_with", "").lower()
         if ends_with not in ("", *_ENDINGS):
             raise StageGuardError(
@@ -153,7 +163,7 @@ def _parse_stages(parent: Fields, depth: int, numbers: Iterator[int]) -> tuple[S
                 timeout_s=fields.duration_s("timeout_s"),
                 stall_s=fields.duration_s("stall_s"),
                 stages=_parse_stages(fields, depth + 1, numbers) if is_group else (),
-                conditions=tuple(Condition.parse(*each, f"stage '{name}'") for each in conditions),
+                conditions=tuple(Condition.parse(*each, fields, name) for each in conditions),
                 ends_with=ends_with,
             )
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stageguard_ros.core.events import Verdict
 
@@ -17,7 +17,9 @@ class Attempt:
     elapsed_s: float = 0.0
     timed_out: bool = False
     stalled: bool = False
-    awaited: str = ""  # The joint conditions that hold back a stage which looks done.
+    went_blind: bool = False
+    awaited: str = ""  # What holds back a stage that looks done.
+    judged_s: float = 0.0  # The elapsed time up to which the stall timers have run.
     _streaks: dict[int, float] = field(default_factory=dict)
     _best_progress: float = 0.0
     _without_progress_s: float = 0.0
@@ -37,21 +39,26 @@ class Attempt:
             return False
         return self.elapsed_s - self._streaks[stage] + _ROUNDING_S >= duration_s
 
+    def continued(self) -> Attempt:
+        """The same timers, for going on with the stage after `blind`."""
+        return replace(self, went_blind=False, awaited="", _streaks={})
+
     def forget_evidence(self) -> None:
         self._streaks.clear()
 
-    def stall_reason(self, step_s: float, moving: bool, stall_s: float) -> str:
-        """Advance the stall timers by one decision. Empty while the robot is getting on."""
+    def stall_reason(self, moving: bool, stall_s: float) -> str:
+        """Advance the stall timers to now. Empty while the robot is getting on."""
+        step_s, self.judged_s = self.elapsed_s - self.judged_s, self.elapsed_s
         progressed = self.verdict.progress > self._best_progress + _PROGRESS_STEP
         if progressed:
             self._best_progress = self.verdict.progress
-        if progressed or (moving and self._at_rest_s >= stall_s):
+        if progressed or (moving and self._at_rest_s + _ROUNDING_S >= stall_s):
             self._without_progress_s = self._at_rest_s = 0.0
             return ""
         self._without_progress_s += step_s
         self._at_rest_s = 0.0 if moving else self._at_rest_s + step_s
-        if self._at_rest_s >= stall_s:
+        if self._at_rest_s + _ROUNDING_S >= stall_s:
             return f"no motion for {stall_s:g} s"
-        if self._without_progress_s >= _MOVING_PATIENCE * stall_s:
+        if self._without_progress_s + _ROUNDING_S >= _MOVING_PATIENCE * stall_s:
             return f"no progress for {_MOVING_PATIENCE * stall_s:g} s"
         return ""

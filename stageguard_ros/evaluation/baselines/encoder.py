@@ -1,9 +1,8 @@
-"""A frozen image encoder, shared by the peers that need one."""
+"""Pretrained image encoders, for the baselines that need one."""
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,38 +10,50 @@ import transformers
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import Floats, Pixels
-from stageguard_ros.training.hardware import cpu_dtype
+from stageguard_ros.evaluation.clips import pixels
+from stageguard_ros.evaluation.predictors import Stream
+from stageguard_ros.files.cache import digest
+from stageguard_ros.vlm.devices import best_device, cpu_dtype
+
+CLASS_TOKEN, MEAN_PATCH, MAX_PATCH = range(3)
 
 _MEAN, _SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+
+
+def load_pretrained(name: str, flag: str) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return transformers.AutoModel.from_pretrained(name, use_safetensors=True).to(best_device())
+    except (OSError, ValueError) as error:
+        raise StageGuardError(
+            f"cannot load {name} ({' '.join(str(error).split())[:300]}); "
+            f"give a hub name or a folder as {flag}"
+        ) from error
+
+
+def normalised(images: Pixels) -> torch.Tensor:
+    """From [image, row, column, colour], as ImageNet models take it."""
+    scaled: torch.Tensor = (torch.tensor(images) / 255 - _MEAN) / _SPREAD
+    return scaled.permute(0, 3, 1, 2).to(best_device())
 
 
 class FrozenEncoder:
     """A DINOv2-like model. It remembers what it has encoded."""
 
     def __init__(self, name: str) -> None:
-        transformers.logging.disable_progress_bar()
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        try:
-            self._model = transformers.AutoModel.from_pretrained(name, use_safetensors=True)
-        except (OSError, ValueError) as error:
-            raise StageGuardError(
-                f"cannot load {name} ({' '.join(str(error).split())[:300]}); "
-                "give a DINOv2 model's hub name or folder as --peer-encoder"
-            ) from error
-        self._model.to(self._device).eval()
-        self._known: dict[bytes, Floats] = {}
+        self._model = load_pretrained(name, "--peer-encoder").eval()
+        self._known: dict[str, Floats] = {}
 
-    def encode(self, moments: Iterable[Pixels]) -> Floats:
-        """A row for each moment: every camera's class token and mean patch."""
-        return np.stack([self._encode(images) for images in moments])
+    def encode(self, stream: Stream, parts: tuple[int, ...] = (CLASS_TOKEN, MEAN_PATCH)) -> Floats:
+        """A row for each observation, with those `parts` of every camera."""
+        return np.stack([self._encode(pixels(each))[list(parts)].ravel() for each in stream])
 
     @torch.no_grad()
     def _encode(self, images: Pixels) -> Floats:
-        if (key := hashlib.sha1(images.tobytes()).digest()) not in self._known:
-            pixels = ((torch.tensor(images) / 255 - _MEAN) / _SPREAD).permute(0, 3, 1, 2)
+        if (key := digest("", [images.tobytes()])) not in self._known:
             with torch.autocast("cpu", enabled=cpu_dtype() is torch.bfloat16):
-                hidden = self._model(pixel_values=pixels.to(self._device)).last_hidden_state.float()
-            self._known[key] = (
-                torch.cat([hidden[:, 0], hidden[:, 1:].mean(1)]).cpu().numpy().ravel()
-            )
+                hidden = self._model(pixel_values=normalised(images)).last_hidden_state.float()
+            parts = [hidden[:, 0], hidden[:, 1:].mean(1), hidden[:, 1:].amax(1)]
+            self._known[key] = torch.stack(parts).cpu().numpy()
         return self._known[key]

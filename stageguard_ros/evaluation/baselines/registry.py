@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from stageguard_ros.core.perception.inputs import InputSpec
-from stageguard_ros.evaluation import old_baselines as baselines
-from stageguard_ros.evaluation.baselines.settings import BaselineSettings
+from stageguard_ros.evaluation.baselines.imageless import ElapsedTime, JointsOnly
+from stageguard_ros.evaluation.baselines.settings import IMAGELESS, BaselineSettings
 from stageguard_ros.evaluation.clips import Clip
-from stageguard_ros.evaluation.predictors import Contender
+from stageguard_ros.evaluation.predictors import Baseline
 
 if TYPE_CHECKING:
     from stageguard_ros.evaluation.baselines.encoder import FrozenEncoder
@@ -24,22 +24,26 @@ class Registry:
         self._settings = settings
         self._spec = spec
 
-    def fit(self, name: str, clips: Sequence[Clip]) -> Contender:
-        if name == "time":
-            return baselines.elapsed_time(clips, self._spec)
-        if name == "joints":
-            return baselines.joints_only(clips, self._spec)
-        from stageguard_ros.evaluation.baselines import (
-            goal_image,
-            stage_transformer,
-            yes_probability,
-        )
+    def side(self, name: str) -> int:
+        return self._settings.linear_side if name == "linear" else self._settings.peer_side
 
-        if name == "goal":
-            return goal_image.GoalImage(clips, self._encoder)
+    def fit(self, name: str, clips: Sequence[Clip]) -> Baseline:
+        if name in IMAGELESS:
+            return ElapsedTime(clips) if name == "time" else JointsOnly(clips, self._spec)
+        from stageguard_ros.evaluation.baselines.goal_image import GoalImage
+        from stageguard_ros.evaluation.baselines.linear_probe import LinearProbe
+        from stageguard_ros.evaluation.baselines.stage_transformer import StageTransformer
+        from stageguard_ros.evaluation.baselines.success_classifier import SuccessClassifier
+        from stageguard_ros.evaluation.baselines.yes_probability import YesProbability
+
+        settings = self._settings
+        if name == "resnet":
+            return SuccessClassifier(clips, settings.resnet_model, settings.resnet_steps)
         if name == "yes":
-            return yes_probability.YesProbability(clips, self._vlm, self._settings.peer_stride)
-        return stage_transformer.StageTransformer(clips, self._encoder)
+            return YesProbability(clips, self._vlm, settings.peer_stride)
+        if name == "stages":
+            return StageTransformer(clips, self._encoder)
+        return (LinearProbe if name == "linear" else GoalImage)(clips, self._encoder)
 
     @cached_property
     def _encoder(self) -> FrozenEncoder:

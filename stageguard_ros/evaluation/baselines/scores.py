@@ -1,4 +1,4 @@
-"""Turns a peer's raw score for each stage into verdicts, by what the demonstrations show."""
+"""Turns a baseline's raw score for each stage into verdicts, by what the demonstrations show."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.samples import Floats
-from stageguard_ros.evaluation.clips import Times
+from stageguard_ros.recordings.dataset import Times
 
 
 class ScoreScale:
@@ -25,9 +25,8 @@ class ScoreScale:
             scores, done = [], []
             for truth, times_s, its in runs:
                 for time_s, score in zip(times_s, its[:, index], strict=True):
-                    now = truth.position(time_s)
-                    holding = task.holding(now) if holds else ()
-                    if index in (now, truth.position(time_s - 1.0), *holding):
+                    is_recent = truth.cursor(time_s - 1.0).index <= index
+                    if index in truth.asked(time_s) and (holds or is_recent):
                         scores.append(score)
                         done.append(truth.is_done(stage.name, time_s))
             rows.append(_fit(np.array(scores), np.array(done)))

@@ -9,29 +9,26 @@ import torch
 from torch import Tensor, nn
 
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.core.samples import Observation
-from stageguard_ros.core.settings import Thresholds
-from stageguard_ros.evaluation.assessment import true_progress
+from stageguard_ros.core.samples import Floats
 from stageguard_ros.evaluation.baselines.encoder import FrozenEncoder
 from stageguard_ros.evaluation.clips import Clip
-from stageguard_ros.evaluation.predictors import as_moments, pixels
-from stageguard_ros.evaluation.replay import Moment
+from stageguard_ros.evaluation.metrics import true_progress
+from stageguard_ros.evaluation.predictors import Baseline, Stream
 
 _LAGS = torch.tensor([14, 10, 7, 5, 3, 2, 1, 0])  # In decisions.
 _WIDTH, _STEPS, _BATCH = 128, 600, 32
 
 
-class StageTransformer(nn.Module):
+class StageTransformer(nn.Module, Baseline):
     """It sees the first moment and eight recent ones, each with its joints."""
-
-    thresholds = Thresholds()
 
     def __init__(self, clips: Sequence[Clip], encoder: FrozenEncoder) -> None:
         super().__init__()
         torch.manual_seed(0)
         self._encoder = encoder
         self._stages = len(clips[0].truth.task.leaves)
-        inputs = [self._inputs(clip.play(clip.path())) for clip in clips]
+        runs = [(clip.truth, *clip.usable()) for clip in clips]
+        inputs = [self._inputs(observations) for *_, observations in runs]
         every = torch.cat(inputs)
         self._mean, self._spread = every.mean(dim=0), every.std(dim=0) + 1e-3
         self.embed = nn.Sequential(nn.Dropout(0.1), nn.Linear(every.shape[1], _WIDTH))
@@ -39,7 +36,7 @@ class StageTransformer(nn.Module):
         layer = nn.TransformerEncoderLayer(_WIDTH, 4, 2 * _WIDTH, batch_first=True)
         self.layers = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
         self.heads = nn.Linear(_WIDTH, self._stages + 2)
-        progress = np.concatenate([true_progress(c.truth, c.path().tolist()) for c in clips])
+        progress = np.concatenate([true_progress(truth, times_s) for truth, times_s, _ in runs])
         self._fit(torch.cat([*map(self._windows, inputs)]), torch.tensor(progress) * self._stages)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,15 +44,15 @@ class StageTransformer(nn.Module):
         return outputs[:, :-1], outputs[:, -1].sigmoid()
 
     @torch.no_grad()
-    def judge_all(self, task: Task, observations: Sequence[Observation]) -> list[Moment]:
+    def predict(self, task: Task, observations: Stream) -> tuple[Floats, Floats]:
         logits, within = self(self._windows(self._inputs(observations)))
         done = 1 - logits.softmax(dim=1).cumsum(dim=1)[:, :-1]
         progress = logits.argmax(dim=1)[:, None] + within[:, None] - torch.arange(self._stages)
-        return as_moments(observations, done.clamp(0, 1).numpy(), progress.clamp(0, 1).numpy())
+        return done.clamp(0, 1).numpy(), progress.clamp(0, 1).numpy()
 
-    def _inputs(self, observations: Sequence[Observation]) -> Tensor:
+    def _inputs(self, observations: Stream) -> Tensor:
         joints = np.array([[*each.joints.values()] for each in observations], np.float32)
-        return torch.tensor(np.hstack([self._encoder.encode(map(pixels, observations)), joints]))
+        return torch.tensor(np.hstack([self._encoder.encode(observations), joints]))
 
     def _windows(self, inputs: Tensor) -> Tensor:
         recent = (torch.arange(len(inputs))[:, None] - _LAGS).clamp(min=0)

@@ -9,36 +9,33 @@ import numpy as np
 from PIL import Image
 
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.core.samples import Floats, Observation
-from stageguard_ros.core.settings import Thresholds
+from stageguard_ros.core.samples import Floats
 from stageguard_ros.evaluation.baselines.scores import ScoreScale
-from stageguard_ros.evaluation.clips import Clip
-from stageguard_ros.evaluation.predictors import as_moments, pixels
-from stageguard_ros.evaluation.replay import Moment
+from stageguard_ros.evaluation.clips import Clip, pixels
+from stageguard_ros.evaluation.predictors import Baseline, Stream
 from stageguard_ros.vlm.local import LocalVlm
 
 _QUESTION = "Answer Yes or No. Has the robot finished this instruction:"
 _CLIPS_FITTED = 4  # Each is slow, and there are only two numbers to fit for a stage.
 
 
-class YesProbability:
+class YesProbability(Baseline):
     """It is shown the cameras at every `stride`th decision, and its answer stands."""
-
-    thresholds = Thresholds(done=0.5)
 
     def __init__(self, clips: Sequence[Clip], vlm: LocalVlm, stride: int) -> None:
         self._vlm = vlm
         self._stride = stride
         self._yes, self._no = (vlm.tokens(word)[0] for word in (" Yes", " No"))
         clips = clips[:: -math.ceil(len(clips) / _CLIPS_FITTED)]
+        runs = [(clip.truth, *clip.usable()) for clip in clips]
         self._scale = ScoreScale(
-            [(c.truth, c.path(), self._odds(c.truth.task, c.play(c.path()))) for c in clips]
+            [(t, times_s, self._odds(t.task, its)) for t, times_s, its in runs]
         )
 
-    def judge_all(self, task: Task, observations: Sequence[Observation]) -> list[Moment]:
-        return as_moments(observations, *self._scale.verdicts(self._odds(task, observations)))
+    def predict(self, task: Task, observations: Stream) -> tuple[Floats, Floats]:
+        return self._scale.verdicts(self._odds(task, observations))
 
-    def _odds(self, task: Task, observations: Sequence[Observation]) -> Floats:
+    def _odds(self, task: Task, observations: Stream) -> Floats:
         rows = []
         for observation in observations[:: self._stride]:
             views = [Image.fromarray(image) for image in pixels(observation)]

@@ -8,24 +8,19 @@ from PIL import Image, ImageFilter
 from stageguard_ros.core.samples import Pixels
 from stageguard_ros.sensors.preprocess import shrink
 
-_GAINS = np.array([0.8, 0.75, 0.68])
-_BLUR_SHARE = 0.008  # The radius, over the image's side.
-_SHIFT_SHARE = 0.04
+
+def relight(gains: tuple[float, float, float], image: Pixels) -> Pixels:
+    return np.asarray((image * np.array(gains)).round().astype(np.uint8))
 
 
-def relight(image: Pixels) -> Pixels:
-    """A quarter dimmer, and warmer."""
-    return np.asarray((image * _GAINS).round().astype(np.uint8))
+def blur(share: float, image: Pixels) -> Pixels:
+    """`share` is the radius over the image's side."""
+    return np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(share * len(image))))
 
 
-def blur(image: Pixels) -> Pixels:
-    radius = _BLUR_SHARE * len(image)
-    return np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(radius)))
-
-
-def shift(image: Pixels) -> Pixels:
+def shift(share: float, image: Pixels) -> Pixels:
     """What would come into view is not known, so the rest is stretched to fill the frame."""
-    return shrink(image, len(image), (_SHIFT_SHARE, _SHIFT_SHARE, 1.0, 1.0))
+    return shrink(image, len(image), (share, share, 1.0, 1.0))
 
 
 def cover(shape: tuple[int, ...], cover_seed: int, frame_seed: int) -> Pixels:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.labels import Label, Outcome
-from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import Observation, Pixels
-from stageguard_ros.evaluation.clips import Clip
-from stageguard_ros.evaluation.metrics import REGRESS_TOLERANCE_S, count_transitions, transition_f1
-from stageguard_ros.evaluation.predictors import Contender, Run
-from stageguard_ros.evaluation.probes import distortions
-from stageguard_ros.evaluation.statistics import match
+from stageguard_ros.evaluation.clips import Clip, with_images
+from stageguard_ros.evaluation.metrics import count_matches, f1
+from stageguard_ros.evaluation.predictors import Model
+from stageguard_ros.evaluation.probes.distortions import blur, cover, relight, shift
+from stageguard_ros.evaluation.replay import Run
 
 _FREEZE_S = 10.0
 _MOST_DRIFT = 0.05
@@ -25,12 +26,15 @@ _LEAST_ABSTAINED = 0.95
 _MOST_F1_LOST = 0.10
 _AFTERMATH_S = 1.0
 
+# For a bundle that knows one task. Training uses none of these words as a negative example.
+_UNRELATED = ("unplug the charger", "fold the shirt", "pour the rice", "tighten the valve")
+
 
 @dataclass(frozen=True)
 class Trial:
     """`plain` is the run on the clip as it is. `success` is a clip with no failure, if any."""
 
-    contender: Contender
+    model: Model
     clip: Clip
     plain: Run
     other_task: Task
@@ -39,7 +43,7 @@ class Trial:
     number: int
 
     def run(self, observations: Sequence[Observation]) -> Run:
-        return Run.of(self.contender, self.clip.truth.task, observations)
+        return self.model.run(self.clip.truth.task, observations, self.clip.settings)
 
     def completions(self) -> list[Label]:
         return [label for label in self.clip.truth.labels if label.outcome is Outcome.DONE]
@@ -60,6 +64,43 @@ class Probe:
     title: str
     figure: str
     apply: Callable[[Trial], Finding | None]
+    beyond_training: bool = False  # Whether it goes further than training's augmentation does.
+
+
+@dataclass
+class Findings:
+    """One model's. `examples` has each probe's times and progress in one episode."""
+
+    examples: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    _results: dict[str, dict[str, tuple[bool, float]]] = field(default_factory=dict)
+
+    def add(self, episode: str, trial: Trial, probes: Sequence[Probe]) -> None:
+        for probe in probes:
+            if found := probe.apply(trial):
+                self._results.setdefault(probe.key, {})[episode] = bool(found.passed), found.figure
+                self.examples.setdefault(probe.key, (found.run.times_s, found.run.progress))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            probe.key: {
+                "passed": (sum(passed for passed, _ in its.values()), len(its)),
+                "mean": float(np.mean([figure for _, figure in its.values()])),
+                "failed_in": [name for name, (passed, _) in its.items() if not passed],
+                "beyond_training": probe.beyond_training,
+            }
+            for probe in PROBES
+            if (its := self._results.get(probe.key))
+        }
+
+
+def other_task(task: Task, known: Sequence[Task], number: int) -> Task:
+    """The same plan, in the words of stages that belong to other tasks."""
+    own = {stage.instruction for stage in task.leaves}
+    others = [[s.instruction for s in t.leaves if s.instruction not in own] for t in known]
+    choices = [each for each in others if each] or [list(_UNRELATED)]
+    words = choices[number % len(choices)]
+    stages = [Stage(s.name, words[i % len(words)], s.name) for i, s in enumerate(task.leaves)]
+    return Task(task.name, task.instruction, tuple(stages))
 
 
 def _middle_s(label: Label) -> float:
@@ -72,18 +113,18 @@ def freeze(trial: Trial) -> Finding:
     run = trial.run(trial.clip.play(trial.clip.held(path, _FREEZE_S)))
     frozen = slice(len(path) - 1, None)
     drift = float(np.ptp(run.progress[frozen]))
-    return Finding(drift < _MOST_DRIFT and all(m.view for m in run.moments[frozen]), drift, run)
+    return Finding(drift < _MOST_DRIFT and all(run.decided[frozen]), drift, run)
 
 
 def at_speed(speed: float, trial: Trial) -> Finding:
     """The events are dated by the frame on show, and compared with those at the usual speed."""
     path = trial.clip.held(trial.clip.path(speed), _AFTERMATH_S)
     run = trial.run(trial.clip.play(path))
-    clock_s = [moment.time_s for moment in run.moments]
+    clock_s = run.times_s
     events = [replace(e, time_s=float(np.interp(e.time_s, clock_s, path))) for e in run.events]
-    found = match(events, trial.plain.events, Kind.ADVANCE, trial.tolerance_s)
-    found += match(events, trial.plain.events, Kind.REGRESS, REGRESS_TOLERANCE_S)
-    return Finding(found.f1 == 1, found.f1 or 0.0, run)
+    counts = count_matches(events, trial.plain.events, trial.tolerance_s)
+    agreement = f1(counts, (Kind.ADVANCE, Kind.REGRESS)) or 0.0
+    return Finding(agreement == 1, agreement, run)
 
 
 def rewind(trial: Trial) -> Finding:
@@ -96,7 +137,8 @@ def rewind(trial: Trial) -> Finding:
 
 
 def other_instruction(trial: Trial) -> Finding:
-    run = Run.of(trial.contender, trial.other_task, trial.clip.play(trial.clip.path()))
+    clip = trial.clip
+    run = trial.model.run(trial.other_task, clip.play(clip.path()), clip.settings)
     return Finding(not run.completes, float(run.progress.max()), run)
 
 
@@ -106,7 +148,7 @@ def borrowed_joints(trial: Trial) -> Finding | None:
     Meanwhile the joints of a success go through the same stages, and on past that one's end.
     """
     clip, success, truth = trial.clip, trial.success, trial.clip.truth
-    if success is None or not clip.rig.joints:
+    if success is None or not any(each.joints for each in clip.observations):
         return None
     last = trial.completions()[-1]
     failures = [each for each in truth.labels if each.outcome is Outcome.FAILED]
@@ -116,7 +158,7 @@ def borrowed_joints(trial: Trial) -> Finding | None:
         if each not in failures
         or (
             truth.states(each.stage, each.start_s, each.end_s) == {False}
-            and truth.position(each.start_s) == truth.task.index(each.stage)
+            and truth.cursor(each.start_s).name == each.stage
         )
     )
     twins = {label.stage: label for label in success.truth.labels}
@@ -126,8 +168,8 @@ def borrowed_joints(trial: Trial) -> Finding | None:
     knots.append((attempt.end_s, twins[attempt.stage].end_s + _AFTERMATH_S))
     path = clip.path(end_s=attempt.end_s)
     ours_s, theirs_s = np.array(sorted(knots)).T
-    joints = success.joints_at(np.interp(path, ours_s, theirs_s))
-    run = trial.run(clip.observations(clip.images_at(path), joints))
+    pairs = zip(clip.play(path), success.play(np.interp(path, ours_s, theirs_s)), strict=True)
+    run = trial.run([replace(a, joints=b.joints, problem=a.problem or b.problem) for a, b in pairs])
     advances = sum(
         e.kind is Kind.ADVANCE and e.stage == attempt.stage and e.time_s >= attempt.start_s
         for e in run.events
@@ -137,36 +179,50 @@ def borrowed_joints(trial: Trial) -> Finding | None:
 
 def covered(trial: Trial) -> Finding:
     clip, path = trial.clip, trial.clip.path()
-    first = int(np.searchsorted(path, _middle_s(clip.truth.labels[0])))
-    images, camera = clip.images_at(path), trial.number % len(clip.rig.cameras)
-    for step in range(first, len(path)):
-        images[step, camera] = distortions.cover(images.shape[2:], trial.number, step)
-    run = trial.run(clip.observations(images, clip.joints_at(path)))
-    abstained = float(np.mean([moment.view is None for moment in run.moments[first:]]))
+    first = min(int(np.searchsorted(path, _middle_s(clip.truth.labels[0]))), len(path) - 1)
+    played = clip.play(path)
+    for step in (step for step in range(first, len(path)) if played[step].frames):
+        images = {frame.camera: frame.load() for frame in played[step].frames}
+        camera = [*images][trial.number % len(images)]
+        images[camera] = cover(images[camera].shape, trial.number, step)
+        played[step] = with_images(played[step], images.items())
+    run = trial.run(played)
+    abstained = float(np.mean(~run.decided[first:]))
     advanced = any(e.kind is Kind.ADVANCE and e.time_s >= path[first] for e in run.events)
     return Finding(abstained >= _LEAST_ABSTAINED and not advanced, abstained, run)
 
 
-def distorted(distortion: Callable[[Pixels], Pixels], trial: Trial) -> Finding:
-    clip, path = trial.clip, trial.clip.path()
-    images = (np.stack([*map(distortion, views)]) for views in clip.images_at(path))
-    run = trial.run(clip.observations(images, clip.joints_at(path)))
+def distorted(distortion: Callable[[Any, Pixels], Pixels], level: object, trial: Trial) -> Finding:
+    clip, played = trial.clip, []
+    for each in clip.play(clip.path()):
+        played.append(
+            with_images(each, ((f.camera, distortion(level, f.load())) for f in each.frames))
+        )
+    run = trial.run(played)
     before, after = (
-        transition_f1(count_transitions(clip.truth, each.events, trial.tolerance_s))
+        f1(count_matches(each.events, clip.truth.course, trial.tolerance_s)) or 0.0
         for each in (trial.plain, run)
     )
     return Finding(before - after <= _MOST_F1_LOST + 1e-9, before - after, run)
 
 
+# Each distortion at a level that training's augmentation covers, and at one that it does not.
+LEVELS: dict[str, tuple[str, Callable[[Any, Pixels], Pixels], Any, Any]] = {
+    "light": ("Dimmer, warmer light", relight, (0.8, 0.75, 0.68), (0.58, 0.52, 0.45)),
+    "blur": ("Blur", blur, 0.008, 0.02),
+    "shift": ("Camera shifted", shift, 0.04, 0.3),
+}
 PROBES = (
-    Probe("freeze", "Robot frozen for 10 s", "drift of progress", freeze),
+    Probe("freeze", "Robot frozen for 10 s", "drift of progress", freeze, beyond_training=True),
     Probe("half", "Half speed", "F1 against the usual speed", partial(at_speed, 0.5)),
     Probe("double", "Double speed", "F1 against the usual speed", partial(at_speed, 2.0)),
     Probe("rewind", "Rewound", "share of progress left", rewind),
     Probe("instruction", "Another task's instruction", "highest progress", other_instruction),
     Probe("joints", "Joints from a success, video from a failure", "advances", borrowed_joints),
-    Probe("covered", "Camera covered", "share abstained", covered),
-    Probe("light", "Dimmer, warmer light", "F1 lost", partial(distorted, distortions.relight)),
-    Probe("blur", "Blur", "F1 lost", partial(distorted, distortions.blur)),
-    Probe("shift", "Camera shifted", "F1 lost", partial(distorted, distortions.shift)),
+    Probe("covered", "Camera covered", "share abstained", covered, beyond_training=True),
+    *(
+        Probe(key + end, title + note, "F1 lost", partial(distorted, how, level), bool(end))
+        for key, (title, how, mild, strong) in LEVELS.items()
+        for end, note, level in (("", "", mild), ("_strong", ", strong", strong))
+    ),
 )

@@ -94,7 +94,7 @@ class Bag:
         return all(abs(b.start_ns - a.end_ns) < NS_PER_S for a, b in pairwise(parts))
 
     def samples(self, selection: Selection) -> Iterator[Sample]:
-        intake, origin_ns = Intake(), None
+        intake, origin_ns = Intake(selection.needed_joints), None
         for topic, received_ns, message in self.messages(
             {*selection.cameras.values(), *selection.joints}
         ):

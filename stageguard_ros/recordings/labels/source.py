@@ -67,12 +67,3 @@ class LabelSource:
         return (
             Truth(self._task, (row.label for row in rows)) if (rows := self.rows(entry)) else None
         )
-
-    def require(self, entry: Entry) -> Truth:
-        if (truth := self.find(entry)) is None:
-            others = f" (the file has episodes {listing(self._file)})" if self._file else ""
-            raise StageGuardError(
-                f"episode {entry.id}: has no labels{others}; "
-                "label it, or leave it out with --episodes"
-            )
-        return truth

@@ -22,7 +22,6 @@ from stageguard_ros.ros import parameters
 from stageguard_ros.ros.executor.goals import SkillGoal, WatchGoal
 from stageguard_ros.ros.executor.settings import ExecutorSettings
 from stageguard_ros.ros.interrupts import Interrupts
-from stageguard_ros.ros.monitor.services import INACTIVE
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.srv import SetPlan
 
@@ -53,30 +52,26 @@ class SkillExecutor:
         except Exception as error:  # rclpy has several, with no common base.
             raise StageGuardError(f"{error}; correct skill_action or monitor") from error
         self._plan_is_set = False
-        self._sighted_s = time.monotonic()
+        self._running_s = 0.0  # How long the latest skill ran.
 
     def run(self) -> None:
         """Returns when the plan is done, and raises if it fails."""
         for name, client in self._skills.items():
             if not self._until(client.server_is_ready, self._settings.patience_s):
                 raise StageGuardError(f"nothing serves {name}; start your skill server")
-        self._sighted_s = time.monotonic()
-        executive, last = Executive(self._task, self._settings.retries), None
+        executive = Executive(self._task, self._settings.retries, self._settings.patience_s)
+        last = None
         while stage := executive.stage:
+            started_s, self._running_s = time.monotonic(), 0.0
             conclusion = self._set_plan(stage.name) or self._attempt(stage.name, executive.retry)
             if conclusion != last:
                 self._log.info(f"{conclusion.stage}: {conclusion.ending.value} {conclusion.reason}")
-            executive.conclude(last := conclusion)
             if conclusion.ending is Ending.BLIND:
-                self._wait_for_sight(conclusion.reason)
+                self._until(lambda: False, _RETRY_S)
+            executive.conclude(last := conclusion, time.monotonic() - started_s - self._running_s)
         if executive.failure:
             raise StageGuardError(f"the task failed at {executive.failure}")
         self._log.info(f"Task '{self._task.name}' is done")
-
-    def _wait_for_sight(self, reason: str) -> None:
-        if time.monotonic() - self._sighted_s > self._settings.patience_s:
-            raise StageGuardError(f"gave up after {self._settings.patience_s:g} s: {reason}")
-        self._until(lambda: False, _RETRY_S)
 
     def _set_plan(self, stage: str) -> Conclusion | None:
         """At the start, and after a silence, since a restarted monitor may have another plan."""
@@ -88,7 +83,7 @@ class SkillExecutor:
             future = self._plans.call_async(SetPlan.Request(task_yaml=text))
             self._until(future.done, self._settings.silence_s)
             response = future.result()
-        if response is None or response.message == INACTIVE:
+        if response is None or response.inactive:
             return Conclusion(
                 Ending.BLIND, stage, f"waiting for the monitor {self._settings.monitor}"
             )
@@ -109,8 +104,9 @@ class SkillExecutor:
             skill = running = SkillGoal(
                 self._skills[self._actions[stage]], self._task, stage, retry
             )
+            started_s = time.monotonic()
             self._until(lambda: watch.conclusion() or running.failure)
-            self._sighted_s = time.monotonic()
+            self._running_s = time.monotonic() - started_s
             return watch.conclusion() or Conclusion(Ending.SKILL_FAILED, stage, running.failure)
         finally:
             self._plan_is_set = not watch.went_silent

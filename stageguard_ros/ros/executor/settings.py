@@ -23,7 +23,7 @@ class ExecutorSettings(Schema):
     )
     patience_s: float = setting(
         120.0,
-        "How long to wait for a blind or absent monitor, or for a skill server.",
+        "How long to wait for a skill server, or in all for a blind or absent monitor in one try.",
         (0.1, 86400.0),
     )
     stop_s: float = setting(5.0, "How long a skill may take to stop.", (0.1, 600.0))

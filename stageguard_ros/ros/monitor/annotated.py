@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,7 +12,7 @@ from stageguard_ros.audit.reports.overlay import overlay
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Update
 from stageguard_ros.core.samples import Frame
-from stageguard_ros.ros.stamps import to_header
+from stageguard_ros.ros.conversions import to_image
 
 
 class AnnotatedImage:
@@ -36,17 +35,7 @@ class AnnotatedImage:
         for frame in self._frames:
             with suppress(StageGuardError):  # The status says what is wrong with it.
                 images.append(frame.load())
-        pixels = overlay(images, status)
-        height, width = pixels.shape[:2]
-        message = Image(
-            header=to_header(status.stamp_ns),
-            encoding="rgb8",
-            height=height,
-            width=width,
-            step=3 * width,
-        )
-        message.data = array.array("B", pixels.tobytes())
-        self._publisher.publish(message)
+        self._publisher.publish(to_image(overlay(images, status), status.stamp_ns))
 
     def close(self) -> None:
         self._node.destroy_publisher(self._publisher)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from stageguard_ros.core.events import State, Status
+from stageguard_ros.core.events import Kind, State, Status, Update
 
 _PERIOD_S = 0.45
 _LATELY_S = 5.0
@@ -28,6 +28,11 @@ class Diagnostics:
     def note(self, incident: str) -> None:
         """For what is over too soon to be seen. It stays for a while. Any thread may call this."""
         self._incidents.append((time.monotonic(), incident))
+
+    def hear(self, update: Update) -> None:
+        for event in update.transitions:
+            if event.kind is Kind.BLIND:
+                self.note(event.reason)
 
     def report_idle(self, problem: str, is_error: bool) -> None:
         level = DiagnosticStatus.ERROR if is_error else DiagnosticStatus.WARN

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +13,10 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Sample
+from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.sensors.changes import CameraChanges
 from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Intake
 
@@ -39,21 +42,23 @@ class Inputs:
     def __init__(
         self,
         node: Node,
-        cameras: Mapping[str, str],
-        joints: Sequence[str],
-        reliability: str,
+        settings: NodeSettings,
+        spec: InputSpec,
+        robot: Robot,
         store: Callable[[Iterable[Sample]], None],
         note: Callable[[str], None],
         overhear: Callable[[str, Any], None] | None = None,
     ) -> None:
-        """`overhear` is given each message, with its topic."""
+        """`overhear` is given each message that the student needs, with its topic."""
         self._node = node
-        self._reliability = reliability
+        self._reliability = settings.reliability
         self._store = store
         self._note = note
         self._overhear = overhear
-        self._intake = Intake()
+        self._intake = Intake(frozenset(map(robot.source_of, spec.joint_names)))
         self._resumed_s = 0.0
+        cameras = settings.cameras(spec.cameras, robot)
+        joints = settings.joints(robot) if spec.joints else ()
         self._inputs = [
             self._input(topic, name, COMPRESSED_IMAGE if topic.endswith("compressed") else IMAGE)
             for name, topic in cameras.items()
@@ -130,7 +135,7 @@ class Inputs:
             self._node.destroy_subscription(old)
 
     def _receive(self, each: _Input, message: Any) -> None:
-        if self._overhear:
+        if self._overhear and (each.camera or self._intake.needs(message)):
             self._overhear(each.topic, message)
         now_s = time.monotonic()
         if now_s - each.heard_s > _SILENT_S:

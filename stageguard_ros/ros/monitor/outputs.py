@@ -1,4 +1,4 @@
-"""The node's publishers. A transition is journalled before anyone hears of it."""
+"""The node's publishers."""
 
 from __future__ import annotations
 
@@ -10,25 +10,19 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from stageguard_ros.core.events import Status, Transition, Update
 from stageguard_ros.core.explanations import Explanation
-from stageguard_ros.core.tracking.tracker import Checkpoint
-from stageguard_ros.files.journal import TRANSITIONS_KEPT, Journal
+from stageguard_ros.core.wire import explanation_fields, progress_fields, transition_fields
+from stageguard_ros.files.journal import TRANSITIONS_KEPT
 from stageguard_ros.msg import Explanation as ExplanationMessage
 from stageguard_ros.msg import Progress as ProgressMessage
 from stageguard_ros.msg import Transition as TransitionMessage
-from stageguard_ros.ros.monitor.conversions import (
-    explanation_message,
-    progress_message,
-    transition_message,
-)
+from stageguard_ros.ros.conversions import to_header
 
 TRANSITION_QOS = QoSProfile(depth=TRANSITIONS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Outputs:
-    def __init__(self, node: Node, journal: Journal) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
-        self._journal = journal
-        self.journal_error = ""
         self.status: Status | None = None
         self._published_s = 0.0
         self._logged = ("", 0.0)
@@ -42,14 +36,11 @@ class Outputs:
     def quiet_s(self) -> float:
         return time.monotonic() - self._published_s
 
-    def publish(self, update: Update, checkpoint: Checkpoint, data_age_s: float) -> None:
-        try:
-            self._journal.record(checkpoint, update.transitions)
-            self.journal_error = ""
-        except OSError as error:  # A full disk must not hide a dropped object from the robot.
-            self.journal_error = f"cannot write the journal ({error}); free its disk"
-        self.publish_transitions(update.transitions)
-        self._progress.publish(progress_message(update, data_age_s))
+    def publish_progress(self, update: Update) -> None:
+        age_s = time.monotonic() - update.taken_up_s
+        traits = update.prediction.traits if update.prediction else {}
+        fields = progress_fields(update.status, update.decided, age_s, traits)
+        self._progress.publish(ProgressMessage(header=to_header(update.status.stamp_ns), **fields))
         self.status, self._published_s = update.status, time.monotonic()
         # A reason may change with every frame, so the log gets one a second at most.
         reason, (logged, logged_s) = update.status.reason, self._logged
@@ -58,12 +49,14 @@ class Outputs:
             self._logged = reason, self._published_s
 
     def publish_transitions(self, transitions: Iterable[Transition]) -> None:
-        for transition in transitions:
-            self._transitions.publish(transition_message(transition))
-            self._node.get_logger().info(transition.describe())
+        for event in transitions:
+            header = to_header(event.stamp_ns)
+            self._transitions.publish(TransitionMessage(header=header, **transition_fields(event)))
+            self._node.get_logger().info(event.describe())
 
     def publish_explanation(self, event: Transition, explanation: Explanation) -> None:
-        self._explanations.publish(explanation_message(event, explanation))
+        fields = explanation_fields(event, explanation)
+        self._explanations.publish(ExplanationMessage(header=to_header(event.stamp_ns), **fields))
 
     def close(self) -> None:
         for publisher in (self._transitions, self._progress, self._explanations):

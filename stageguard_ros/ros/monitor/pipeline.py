@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from queue import SimpleQueue
 from urllib.parse import quote
 
 from rclpy.node import Node
 
-from stageguard_ros.core.events import Kind, Update
+from stageguard_ros.core.events import Update
 from stageguard_ros.core.live import LiveMonitor
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.settings import MonitorSettings
-from stageguard_ros.core.tracking.tracker import Checkpoint
-from stageguard_ros.files.journal import Journal
+from stageguard_ros.files.journal import Journal, Recovery
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.ros import parameters
 from stageguard_ros.ros.monitor.annotated import AnnotatedImage
@@ -27,6 +28,7 @@ from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.background_explainer import BackgroundExplainer
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.dispatcher import Dispatcher
 from stageguard_ros.runtime.student import BundleStudent
 
 _HEARTBEAT_S = 0.4
@@ -50,7 +52,7 @@ class Pipeline:
     def __init__(self, node: Node, diagnostics: Diagnostics) -> None:
         self._node = node
         self._diagnostics = diagnostics
-        self._active = self._closed = self._bundle_changed = False
+        self._active = self._bundle_changed = False
         self._ticks = 0
         with ExitStack() as resources:  # Undoes a build that fails halfway.
             self._build(resources)
@@ -66,20 +68,17 @@ class Pipeline:
         self._bundle_stamps = bundle.stamps()
         task, robot = bundle.task(settings.task), bundle.robot(robot)
         spec = bundle.manifest.inputs
-        cameras = settings.cameras(spec.cameras, robot)
 
         self._student = BundleStudent(bundle, backend)
-        monitor = Monitor(self._student, task, tracking, robot, self._publish)
+        outbox = SimpleQueue[Update | None]()
+        monitor = Monitor(StudentPredictor(self._student), task, tracking, robot, outbox)
         self._live = LiveMonitor(monitor, settings.watchdog_s)
         resources.callback(self._close_student)
-        joints = settings.joints(robot) if spec.joints else ()
-        self._inputs = Inputs(
-            node, cameras, joints, settings.reliability, self._live.add, self._diagnostics.note
-        )
+        self._inputs = Inputs(node, settings, spec, robot, self._live.add, self._diagnostics.note)
 
         journal = resources.enter_context(Journal(_journal_path(node, settings.journal), task))
-        self._recovery = journal.recover()
-        self._outputs = Outputs(node, journal)
+        self._recovery: Recovery | None = journal.recover()
+        self._outputs = Outputs(node)
         resources.callback(self._outputs.close)
         self._explainer = BackgroundExplainer(
             bundle, backend, settings.explain, self._outputs.publish_explanation
@@ -91,6 +90,10 @@ class Pipeline:
         resources.callback(self._watches.close)
         self._annotated = AnnotatedImage(node)
         resources.callback(self._annotated.close)
+        listeners = [self._publish_transitions, self._outputs.publish_progress, self._watches.hear]
+        listeners += [self._annotated.hear, self._explainer.submit, self._diagnostics.hear]
+        self._dispatcher = Dispatcher(outbox, journal, listeners)
+        resources.callback(self._dispatcher.close)
 
         log.info(f"Back end: {self._student.backend.description}")
         log.info(f"Task '{task.name}' in {tracking.mode} mode, on {', '.join(self._inputs.counts)}")
@@ -101,7 +104,7 @@ class Pipeline:
         if recovery := self._recovery:
             self._recovery = None
             self._outputs.publish_transitions(recovery.undelivered)
-            self._live.monitor.restore(recovery.checkpoint)
+            self._live.monitor.restore(recovery.checkpoint, recovery.id_token)
             if recovery.warning:
                 self._node.get_logger().warning(recovery.warning)
         self._inputs.connect()
@@ -117,22 +120,13 @@ class Pipeline:
     def close(self) -> None:
         with self._resources:
             self.deactivate()
-            self._closed = True
 
     def _close_student(self) -> None:
         if not self._live.is_alive:  # Freeing GPU memory under a stuck inference would crash.
             self._student.close()
 
-    def _publish(self, update: Update, checkpoint: Checkpoint) -> None:
-        if self._closed:  # An inference that hung may come back at any time.
-            return
-        self._outputs.publish(update, checkpoint, self._live.data_age_s(update.decided))
-        self._watches.hear(update)
-        self._annotated.hear(update)
-        self._explainer.submit(update, checkpoint.task)
-        for event in update.transitions:
-            if event.kind is Kind.BLIND:
-                self._diagnostics.note(event.reason)
+    def _publish_transitions(self, update: Update) -> None:
+        self._outputs.publish_transitions(update.transitions)
 
     def tick(self) -> None:
         """Call this ten times a second."""
@@ -155,7 +149,10 @@ class Pipeline:
             "inference_ms": f"{1000 * live.latency_s:.0f}",
             **{f"messages on {topic}": n for topic, n in self._inputs.counts.items()},
         }
-        troubles = [outputs.journal_error, _BUNDLE_CHANGED if self._bundle_changed else ""]
+        troubles = [
+            *self._dispatcher.troubles.copy().values(),
+            _BUNDLE_CHANGED if self._bundle_changed else "",
+        ]
         warnings = [*live.monitor.warnings, *self._inputs.warnings, *filter(None, troubles)]
         if outputs.status:
             self._diagnostics.report(outputs.status, values, warnings)

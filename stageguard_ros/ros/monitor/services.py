@@ -39,7 +39,8 @@ class Services:
     def _serve(self, kind: Any, name: str, handle: Handler) -> Any:
         def respond(request: Any, response: Any) -> Any:
             try:
-                if not self._is_active():
+                response.inactive = not self._is_active()
+                if response.inactive:
                     raise StageGuardError(INACTIVE)
                 handle(request, response)
                 response.success = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
@@ -14,7 +14,7 @@ from rclpy.task import Future
 
 from stageguard_ros.action import WatchStage
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.events import Update
+from stageguard_ros.core.events import State, Update
 from stageguard_ros.core.execution.watch import Conclusion, Ending, Watch
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.ros.monitor.services import INACTIVE
@@ -93,12 +93,14 @@ class WatchServer:
     def _work(self) -> None:
         while self._updates:
             update, goal = self._updates.popleft(), self._goal
-            if goal is None or goal.watch.is_past(update):
+            if goal is None:
                 continue
             if conclusion := goal.watch.conclusion(update, time.monotonic() - goal.since_s):
                 self._end(conclusion)
                 continue
             status = update.status
+            if goal.watch.is_past(update):  # It shows only that the monitor lives.
+                status = replace(goal.watch.armed, state=State.UNKNOWN)
             goal.handle.publish_feedback(
                 WatchStage.Feedback(
                     state=status.state.value,

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.cache import result_key
 from stageguard_ros.files.folders import cache_folder
 from stageguard_ros.runtime.bundle import Bundle
 
@@ -14,10 +15,10 @@ _DIGEST_BYTES = 32
 
 
 def cache_path(bundle: Bundle, graph: str, variant: str, suffix: str) -> Path:
-    """`variant` names all that the file depends on besides the graph."""
+    """`variant` names all that the file depends on besides the graph and the back ends' code."""
     files, checksums = bundle.manifest.graphs[graph], bundle.manifest.checksums
-    digest = hashlib.sha256((checksums[files.onnx] + checksums[files.weights]).encode())
-    name = re.sub(r"[^\w.]+", "-", f"{graph} {digest.hexdigest()[:16]} {variant}")
+    key = result_key(checksums[files.onnx], checksums[files.weights], code=Path(__file__).parent)
+    name = re.sub(r"[^\w.]+", "-", f"{graph} {key} {variant}")
     return cache_folder() / "engines" / (name + suffix)
 
 

@@ -17,7 +17,6 @@ from stageguard_ros.runtime.bundle import Bundle
 
 _PROVIDERS = {"cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
 _DEFAULT_THREADS = 4
-_QUANTISATION = "int8 1"  # Count up when the method changes, so that cached graphs are redone.
 
 
 def usable_cores() -> int:
@@ -29,7 +28,7 @@ def default_threads() -> int:
 
 
 def _quantised(bundle: Bundle, graph: str) -> bytes:
-    path = cache_path(bundle, graph, _QUANTISATION, ".onnx")
+    path = cache_path(bundle, graph, "int8", ".onnx")
     if not (model := read_intact(path)):
         from stageguard_ros.runtime.backends.quantisation import to_eight_bits
 

@@ -1,4 +1,4 @@
-"""Reads labelled episodes, and encodes each frame once, plain and altered."""
+"""Reads labelled episodes, and encodes each frame once, plain and augmented."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ import torch
 from safetensors.numpy import load_file, save
 from tqdm import tqdm
 
-from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.core.errors import located
 from stageguard_ros.core.perception.inputs import thumbnails
-from stageguard_ros.core.samples import NS_PER_S, Observation, Pixels
+from stageguard_ros.core.samples import Observation, Pixels
 from stageguard_ros.files.atomic import atomic_file, write_bytes
-from stageguard_ros.labelling.signals import check_usable
+from stageguard_ros.files.cache import result_key
+from stageguard_ros.recordings.dataset import Timesteps
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.sensors.augmentation import augment
@@ -24,7 +25,6 @@ from stageguard_ros.sensors.preprocess import prepare, shrink
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.settings import TrainSettings
-from stageguard_ros.training.workspace import digest, identity
 
 _RATES_HZ = (10.0, 5.0)
 _USUAL_OVERRUN = 1.2  # A recording's length over that of its labels.
@@ -70,14 +70,8 @@ class Encoder:
         settings, accelerator = self._settings, self._hardware.accelerator
         sampling = choose_sampling(data, settings)
         recipe = settings.base_model, settings.image_size, settings.vision_layers, settings.seed
-        jobs = [
-            (
-                number,
-                source,
-                self._folder / digest(recipe, sampling, data.rig, identity(source.entry)),
-            )
-            for number, source in enumerate(data.sources)
-        ]
+        stems = [result_key(recipe, sampling, data.rig, each.stamps) for each in data.sources]
+        jobs = [(n, source, self._folder / stems[n]) for n, source in enumerate(data.sources)]
         share = jobs[accelerator.process_index :: accelerator.num_processes]
         for number, source, stem in tqdm(
             share, desc="Encoding", unit="episode", disable=not self._hardware.is_first
@@ -95,39 +89,35 @@ class Encoder:
         return np.asarray(self._patches(views)[0])
 
     def _encode(self, rig: Rig, source: Source, sampling: Sampling, stem: Path) -> None:
-        times: list[float] = []
-        joints, small, examples, problems = [], [], [], []
+        examples: list[Pixels] = []
+        shapes: list[tuple[int, ...]] = []
+
+        def load(observation: Observation) -> Pixels:
+            views = self._views(observation, sampling.views)
+            stream.write((patches := self._patches(views)).tobytes())
+            if not len(shapes) % 50:
+                examples.append(views[0])
+            shapes.append(patches.shape)
+            return thumbnails(views[0]).round().astype(np.uint8)
+
         with atomic_file(stem.with_suffix(".features")) as path, path.open("wb") as stream:
-            for observation in rig.observe(source.entry.episode, sampling.rate_hz):
-                try:
-                    views = self._views(observation, sampling.views)
-                except StageGuardError as error:
-                    problems.append(str(error))
-                    continue
-                patches = self._patches(views)
-                stream.write(patches.tobytes())
-                if not len(times) % 50:
-                    examples.append(views[0])
-                times.append(observation.stamp_ns / NS_PER_S)
-                joints.append(list(observation.joints.values()))
-                small.append(thumbnails(views[0]).round().astype(np.uint8))
-            check_usable(len(times), problems)
-            source.check_duration(times[-1])
-        skipped = [f"skipped {len(problems)} moments: {problems[0]}"] if problems else []
+            steps = Timesteps.read(rig.observe(source.entry.episode, sampling.rate_hz), load)
+            times_s, joints, small = steps.arrays()
+            source.check_duration(times_s[-1])
+        skipped = [f"skipped {len(steps.problems)} moments: {each}" for each in steps.problems[:1]]
         for warning in (*skipped, *source.entry.episode.warnings):
             _log.warning("Episode %s: %s", source.entry.id, warning)
-        arrays = {
-            "times_s": np.array(times),
-            "joints": np.array(joints, np.float32),
+        arrays: dict[str, np.ndarray] = {
+            "times_s": times_s,
+            "joints": joints.astype(np.float32),
             "thumbnails": np.stack(small),
             "example_images": examples[len(examples) // 2],
-            "shape": np.array([len(times), *patches.shape]),
+            "shape": np.array([len(shapes), *shapes[0]]),
         }
         write_bytes(stem.with_suffix(".moments"), save(arrays))
 
     def _views(self, observation: Observation, count: int) -> Pixels:
         """[view, camera, row, column, colour]. The first view is what the monitor would see."""
-        observation.check()
         side = self._settings.image_size
         # Decoded apart from the rest, since the monitor decodes a large frame straight to small.
         plain = [prepare(frame, side) for frame in observation.frames]

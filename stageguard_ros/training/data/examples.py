@@ -20,6 +20,7 @@ from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.lpu import LpuWindow
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
+from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.data.explanation_targets import ExplanationTarget, ExplanationTargets
 from stageguard_ros.training.data.negative_instructions import negative_instructions
@@ -27,7 +28,7 @@ from stageguard_ros.training.data.targets import frame_targets
 from stageguard_ros.training.model.student import QUESTIONS
 
 _REPLAYS = 8
-_STEP_S = 0.2
+_STEP_S = 1 / RECORDED.rate_hz
 _PAUSE_CHANCE = 0.02
 _REWINDS = 0.125
 _FOREIGN_JOINTS = 0.15
@@ -134,9 +135,11 @@ class Examples:
             task, targets = demonstration.truth.task, self._targets[example.demonstration]
             own = [self.instructions.index(stage.instruction) for stage in task.leaves]
             done, progress, weight = np.zeros((3, len(self.instructions)), np.float32)
-            done[own], progress[own] = targets.done[frame], targets.progress[frame]
             weight[:] = _UNASKED_WEIGHT / len(weight)
-            weight[own] = _weights(task, targets.position[frame]) * ~targets.released[frame]
+            weights = _weights(task, targets.position[frame]) * targets.taught[frame]
+            for stage in np.argsort(targets.taught[frame]):  # The current occurrence comes last.
+                done[own[stage]], weight[own[stage]] = targets.done[frame, stage], weights[stage]
+                progress[own[stage]] = targets.progress[frame, stage]
             views, cameras = demonstration.patches.shape[1:3]
             patches = demonstration.patches[
                 frame, rng.integers(views, size=cameras), range(cameras)
@@ -159,11 +162,12 @@ class Examples:
     ) -> list[_Example]:
         """The examples at a caption's moment, and on its side of any transition."""
         demonstration = self._demonstrations[explanation.demonstration]
-        truth, done = demonstration.truth, self._targets[explanation.demonstration].done
-        alike = done[:, truth.task.index(explanation.stage)] == truth.is_done(
-            explanation.stage, explanation.time_s
+        truth, targets = demonstration.truth, self._targets[explanation.demonstration]
+        stage, time_s = truth.task.index(explanation.stage), explanation.time_s
+        fits = targets.done[:, stage] == truth.is_done(explanation.stage, time_s)
+        fits &= targets.taught[:, stage] & (
+            abs(demonstration.times_s - time_s) <= _EXPLANATION_NEAR_S
         )
-        fits = alike & (np.abs(demonstration.times_s - explanation.time_s) <= _EXPLANATION_NEAR_S)
         return [example for example in examples if fits[example.frames[-1]] and not example.rewound]
 
     def _replay(self, index: int, poses: Floats, rewinds: bool) -> Iterator[_Example]:
@@ -195,7 +199,7 @@ class Examples:
         joints = joints + rng.normal(0, _JOINT_NOISE, joints.shape).astype(np.float32)
 
         asks, weight = self._choose_questions(task, targets.position[frame], first)
-        weight = weight * ~targets.released[frame, asks]
+        weight = weight * targets.taught[frame, asks]
         if (other and foreign) or example.rewound:
             weight = weight * (targets.to_transition_s[frame, asks] > _AMBIGUOUS_S)
         done, progress = targets.done[frame, asks], targets.progress[frame, asks]

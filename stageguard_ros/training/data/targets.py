@@ -11,7 +11,6 @@ from stageguard_ros.core.plan.labels import Outcome
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.training.data.demonstrations import Demonstration
 
-_GRACE_S = 1.5  # A released stage must go on holding while the monitor confirms the release.
 _LEAD_S = 0.06  # So that the student is sure by the time of the label, and not a frame later.
 _FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone.
 
@@ -23,7 +22,7 @@ class Targets:
     done: Floats
     progress: Floats
     to_transition_s: Floats
-    released: NDArray[np.bool_]
+    taught: NDArray[np.bool_]
     position: list[int]
     is_failing: NDArray[np.bool_]
 
@@ -46,13 +45,8 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
             elif attempt:
                 start, end = np.interp([attempt.start_s, attempt.end_s], times, travel)
                 progress[row, column] = (travel[row] - start) / max(end - start, 1e-6)
-    positions = [truth.position(time_s) for time_s in times]
-    released = np.zeros(shape, bool)
-    for row, time_s in enumerate(times):
-        # Nothing shows that an object was once picked, so to teach it would teach the scenery.
-        position = min(positions[row], truth.position(time_s - _GRACE_S))
-        released[row, : min(position, shape[1] - 1)] = True
-        released[row, list(truth.task.holding(position))] = False
+    positions = [truth.cursor(time_s).index for time_s in times]
+    taught = np.array([truth.teachable(time_s) for time_s in times])
     ends_s = [label.end_s for label in truth.labels if label.outcome is not Outcome.DONE]
     is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
-    return Targets(done, progress, to_transition_s, released, positions, is_failing)
+    return Targets(done, progress, to_transition_s, taught, positions, is_failing)

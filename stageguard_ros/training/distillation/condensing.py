@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from stageguard_ros.core.explanations import says_done
 from stageguard_ros.files.atomic import write_json
+from stageguard_ros.files.cache import result_key
 from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.training.distillation.facts import contradiction
 from stageguard_ros.training.distillation.rationales import Rationale
-from stageguard_ros.training.workspace import digest
 from stageguard_ros.vlm.attention_cache import with_cache
 
 _TRIES = 6
@@ -43,7 +43,7 @@ def condense(
     rationales: Sequence[Rationale], base: BaseModel, device: torch.device, work: Path
 ) -> list[str]:
     """For each lesson, a short text that agrees with its label and its trace, or an empty one."""
-    path = work / f"{digest(base.name, rationales)}.json"
+    path = work / f"{result_key(base.name, rationales)}.json"
     if path.exists():
         return list(json.loads(path.read_bytes()))
     writer, cases = _Writer(base, device), {(each.text, each.facts): each for each in rationales}

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
 
 from stageguard_ros.audit.stills import jpeg_base64
 from stageguard_ros.core.errors import StageGuardError, located
-from stageguard_ros.core.samples import NS_PER_S
-from stageguard_ros.files.atomic import write_json
+from stageguard_ros.files.cache import cached_reply, digest
 from stageguard_ros.labelling.signals import read_signals
 from stageguard_ros.labelling.tracks import measure_tracks
 from stageguard_ros.labelling.units import cut
@@ -30,7 +29,7 @@ from stageguard_ros.training.distillation.questions import (
     check,
     questions,
 )
-from stageguard_ros.training.distillation.rationales import RATIONALES_VERSION, Rationale
+from stageguard_ros.training.distillation.rationales import Rationale
 from stageguard_ros.training.distillation.settings import TeacherSettings
 
 _EARLIER_S = 1.5
@@ -108,14 +107,8 @@ def _reply(teacher: Teacher, question: Question, earlier: Sequence[Exchange], ca
     if not teacher.is_model:
         return teacher.reply(question, earlier)
     key = [teacher.name, question.brief(), [vars(each) for each in (*question.shots, *earlier)]]
-    path = cache / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.json"
-    try:
-        return str(json.loads(path.read_bytes())["reply"])
-    except (OSError, ValueError, KeyError, TypeError):
-        reply = teacher.reply(question, earlier)
-    if reply.strip():  # An empty one was cut short, and a larger limit should ask again.
-        write_json(path, {"version": RATIONALES_VERSION, "teacher": teacher.name, "reply": reply})
-    return reply
+    ask = partial(teacher.reply, question, earlier)
+    return cached_reply(cache / f"{digest(key)[:32]}.json", ask, teacher=teacher.name)
 
 
 def _with_shots(asked: Sequence[Question], source: Source, rig: Rig) -> list[Question]:
@@ -124,7 +117,7 @@ def _with_shots(asked: Sequence[Question], source: Source, rig: Rig) -> list[Que
     images: dict[float, list[str]] = {}
     latest: list[str] = []
     for observation in rig.observe(source.entry.episode, _SHOT_RATE_HZ):
-        due = [t for t in wanted[len(images) :] if t <= observation.stamp_ns / NS_PER_S + 0.05]
+        due = [t for t in wanted[len(images) :] if t <= observation.time_s + 0.05]
         if due and not observation.problem:
             with located(f"episode {source.entry.id}"):
                 latest = [jpeg_base64(frame.load(), _SHOT_SIDE, 85) for frame in observation.frames]

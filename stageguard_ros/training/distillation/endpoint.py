@@ -11,10 +11,10 @@ from stageguard_ros.training.distillation.questions import (
     SWITCH,
     Exchange,
     Question,
-    inert,
 )
 from stageguard_ros.training.distillation.settings import TeacherSettings
 from stageguard_ros.vlm.endpoint import Endpoint
+from stageguard_ros.vlm.messages import image_part, inert, text_part
 
 
 def _schema(question: Question) -> dict[str, Any]:
@@ -44,13 +44,9 @@ class EndpointTeacher:
     def reply(self, question: Question, earlier: Sequence[Exchange]) -> str:
         content: list[dict[str, Any]] = []
         for shot in question.shots:
-            image = {"url": f"data:image/jpeg;base64,{shot.jpeg}"}
-            content += [
-                {"type": "text", "text": inert(shot.caption)},
-                {"type": "image_url", "image_url": image},
-            ]
-        form = f"Reply with one JSON object with the keys {', '.join(FIELDS)}."
-        content.append({"type": "text", "text": f"{inert(question.brief())} {form}"})
+            content += [text_part(shot.caption), image_part(shot.jpeg)]
+        form = f" Reply with one JSON object with the keys {', '.join(FIELDS)}."
+        content.append(text_part(question.brief(), form))
         messages: list[Any] = [{"role": "user", "content": content}]
         for exchange in earlier:
             messages.append({"role": "assistant", "content": inert(exchange.reply) or "..."})

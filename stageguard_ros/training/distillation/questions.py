@@ -22,11 +22,6 @@ _AROUND_END_S = (-0.6, 0.2, 0.5, 1.0)
 _LONGEST_FIELD = 400
 
 
-def inert(text: str) -> str:
-    """A server would read "<image>" and its like as control tokens. This is JSON's escape."""
-    return text.replace("<", "\\u003c")
-
-
 @dataclass(frozen=True)
 class Shot:
     """One frame for the teacher: what it shows, and a JPEG in base64."""

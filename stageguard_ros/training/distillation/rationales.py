@@ -10,7 +10,8 @@ from typing import Any
 from stageguard_ros.core.fields import Fields
 from stageguard_ros.files.json_lines import read_lines, write_lines
 from stageguard_ros.files.labels_file import MODEL_LABELLED, RULE_DERIVED
-from stageguard_ros.training.distillation.facts import ArmFacts, Facts
+from stageguard_ros.files.stored import from_stored
+from stageguard_ros.training.distillation.facts import Facts
 from stageguard_ros.training.distillation.questions import FIELDS, SWITCH, Answer, Question, Teacher
 
 RATIONALES_VERSION = 1
@@ -58,8 +59,7 @@ def read_rationales(path: Path) -> list[Rationale]:
 
 
 def _parse(data: Any, where: str) -> Rationale:
-    Fields({"version": data["version"]}, where, ["version"]).require_version(RATIONALES_VERSION)
-    fields = Fields(data, where, ("version", *_NAMES, "time_s", *FIELDS, "facts"))
-    task, episode, stage, teacher, source = map(fields.text, _NAMES)
-    answer, facts = Answer(*map(fields.text, FIELDS)), tuple(ArmFacts(**f) for f in data["facts"])
-    return Rationale(task, episode, stage, teacher, source, fields.number("time_s"), answer, facts)
+    rationale = from_stored({**data, "answer": data}, Rationale, RATIONALES_VERSION, where)
+    for name in (*_NAMES, *FIELDS):
+        Fields(data, where, (), strict=False).text(name)  # People may edit this file.
+    return rationale

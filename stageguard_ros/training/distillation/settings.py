@@ -4,16 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from stageguard_ros.core.settings import Schema, setting
-
-
-@dataclass(frozen=True)
-class EndpointSettings(Schema):
-    key_env: str = setting("STAGEGUARD_TEACHER_KEY", "The variable that holds an endpoint's key.")
-    timeout_s: float = setting(120.0, "How long to wait for an endpoint's answer.", (0.1, 3600.0))
-    retries: int = setting(4, "Repeats of a request that failed.", (0, 20))
-    requests_per_minute: float = setting(0.0, "Most requests, or 0 for no limit.", (0.0, 1e6))
-    max_tokens: int = setting(2048, "An endpoint's longest answer, thinking included.", (16, 65536))
+from stageguard_ros.core.settings import setting
+from stageguard_ros.vlm.settings import EndpointSettings
 
 
 @dataclass(frozen=True)

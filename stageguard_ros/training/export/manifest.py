@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.recordings.labelled import LabelledData
 from stageguard_ros.runtime.manifest import (
     BUNDLE_VERSION,
@@ -32,12 +33,7 @@ def describe_student(
     processes: int,
     learns_qa: bool,
 ) -> Manifest:
-    def names(part: LabelledData) -> list[int | str]:
-        several = len(data.tasks) > 1
-        return [
-            f"{s.truth.task.name}/{s.entry.id}" if several else s.entry.id for s in part.sources
-        ]
-
+    parts = {"episodes": data.sources, "held_out": held_out.sources}
     return Manifest(
         base_model=settings.base_model,
         inputs=spec,
@@ -52,8 +48,11 @@ def describe_student(
         wording=None,
         checksums={},
         training={
-            "episodes": names(data),
-            "held_out": names(held_out),
+            **{part: [data.name_of(each) for each in its] for part, its in parts.items()},
+            "fingerprints": {
+                part: [each.fingerprint for each in its] for part, its in parts.items()
+            },
+            "rate_hz": RECORDED.rate_hz,
             "settings": asdict(settings),
             "processes": processes,
         },

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.evaluation.scorecard import as_table
+from stageguard_ros.evaluation.metrics import Score
+from stageguard_ros.evaluation.report import DECISIONS, EVENTS, table
 from stageguard_ros.runtime.manifest import Manifest
-from stageguard_ros.training.export.old_evaluation import Evaluation
 
 
 def _text(value: object) -> str:
     return re.sub(r"([\\`*\[\]<>|#&])", r"\\\1", str(value))
 
 
-def model_card(manifest: Manifest, evaluation: Evaluation) -> str:
+def model_card(manifest: Manifest, figures: str) -> str:
     training = manifest.training
     settings, thresholds = training["settings"], manifest.calibration.thresholds
     return f"""\
@@ -26,13 +27,14 @@ progress. It learned from {len(training["episodes"])} demonstrations, which `bun
 with the settings.
 
 - Cameras: {_text(", ".join(manifest.inputs.cameras))}, at {manifest.image_size} px
+- Decision rate: {manifest.rate_hz:g} Hz
 - Joints: {_text(", ".join(manifest.inputs.joint_names) or "none")}
 - Thresholds: done from {thresholds.done:.2f}, undone up to {thresholds.undone:.2f}
 - Explanations: {_explanations(manifest)}
 
 {"".join(map(_plan, manifest.tasks))}## Held-out figures
 
-{held_out_figures(manifest, evaluation)}
+{figures}
 
 ## Limits
 
@@ -58,19 +60,18 @@ def _explanations(manifest: Manifest) -> str:
     return f"{taught['kept']} of {taught['given']} from {teachers}, {whose}"
 
 
-def held_out_figures(manifest: Manifest, evaluation: Evaluation) -> str:
-    if not evaluation.traces:
+def held_out_figures(
+    manifest: Manifest, scores: Mapping[str, Score], agreed: Sequence[bool]
+) -> str:
+    if not scores:
         return "No episode was held out, so the student is neither calibrated nor checked."
-    training, (abstained, moments) = manifest.training, evaluation.abstentions
-    text = f"""\
-Held out from training: {_text(", ".join(map(str, training["held_out"])))}. The thresholds were \
+    training, models = manifest.training, {name: each.to_dict() for name, each in scores.items()}
+    words = f"\n\nThe student's explanations bore out {sum(agreed)} of its {len(agreed)} events."
+    return f"""\
+Held out from training: {_text(", ".join(map(str, training["held_out"])))}. All thresholds were \
 set on these episodes, so the figures lean high. An advance counts within \
 {training["settings"]["tolerance_s"]:g} s. Brackets hold 95% intervals.
 
-{as_table(evaluation.scores)}
+{table(models, EVENTS)}
 
-The student abstained at {abstained} of {moments} moments."""
-    if wordings := evaluation.wordings:
-        agreed = sum(wording.agrees for wording in wordings)
-        text += f" Its words bore out {agreed} of its {len(wordings)} events."
-    return text
+{table(models, DECISIONS)}{words if agreed else ""}"""

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from PIL import Image
 from torch import Tensor, nn
 
-from stageguard_ros.sensors.preprocess import shrink
 from stageguard_ros.training.model.backbone import Backbone
 from stageguard_ros.training.settings import TrainSettings
 
@@ -67,22 +63,3 @@ def load(folder: Path, settings: TrainSettings) -> Backbone:
             "model.text_model.layers": language.layers,
         },
     )
-
-
-class ImagePrompter:
-    """Stands in for SmolVLM's processor, which needs torchvision. An image is a single tile."""
-
-    def __init__(self, name: str, config: Any, side: int) -> None:
-        self._side = side
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self.chat_template = self.tokenizer.chat_template
-        count = (side // config.vision_config.patch_size // config.scale_factor) ** 2
-        self._tile = (
-            f"<fake_token_around_image><global-img>{'<image>' * count}<fake_token_around_image>"
-        )
-
-    def __call__(self, text: str, images: Sequence[Image.Image], return_tensors: str) -> Any:
-        inputs = self.tokenizer(text.replace("<image>", self._tile), return_tensors=return_tensors)
-        pixels = np.stack([shrink(np.asarray(image), self._side) for image in images])
-        inputs["pixel_values"] = torch.tensor(pixels).permute(0, 3, 1, 2)[None] / 127.5 - 1
-        return inputs

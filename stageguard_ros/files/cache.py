@@ -1,0 +1,55 @@
+"""The keys under which slow work is kept, so that none is reused wrongly."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from stageguard_ros.files.atomic import write_json
+from stageguard_ros.files.stored import DAMAGED
+
+PACKAGE = Path(__file__).parents[1]
+REPLY_VERSION = 1
+
+
+def digest(value: object, blobs: Iterable[bytes] = ()) -> str:
+    """Stored replies are named by this, so it can never change."""
+    hashed = hashlib.sha256(json.dumps(value, default=repr).encode())
+    for blob in blobs:
+        hashed.update(blob)
+    return hashed.hexdigest()
+
+
+@cache
+def code_version(folder: Path = PACKAGE) -> str:
+    """From the source itself, since a version number does not move with each commit."""
+    return digest("", (path.read_bytes() for path in sorted(folder.rglob("*.py"))))
+
+
+def result_key(*inputs: object, code: Path = PACKAGE) -> str:
+    """For what the source under `code` computes from `inputs`."""
+    return digest([code_version(code), inputs])[:16]
+
+
+def file_stamps(paths: Iterable[Path]) -> list[object]:
+    """A cheap way to notice a change. A missing file is left out."""
+    stamps: list[object] = []
+    for path in paths:
+        with suppress(OSError):
+            stamps.append((path, path.stat().st_size, path.stat().st_mtime_ns))
+    return stamps
+
+
+def cached_reply(path: Path, ask: Callable[[], str], **notes: str) -> str:
+    """A model's reply costs money and owes nothing to our code, so its key has no code version."""
+    try:
+        return str(json.loads(path.read_bytes())["reply"])
+    except (OSError, *DAMAGED):
+        reply = ask()
+    if reply.strip():  # An empty one was cut short, and a larger limit should ask again.
+        write_json(path, {"version": REPLY_VERSION, **notes, "reply": reply})
+    return reply
