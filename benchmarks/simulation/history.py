@@ -9,8 +9,7 @@ from pathlib import Path
 import cattrs
 
 from benchmarks.simulation.rig import CONTROL_HZ
-from stageguard_ros.core.events import Kind
-from stageguard_ros.core.plan.labels import Label, Outcome
+from stageguard_ros.core.plan.labels import Event, Label, Outcome
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.evaluation.baselines.commanded import SkillLog
 from stageguard_ros.files.atomic import write_bytes
@@ -26,13 +25,6 @@ class Attempt:
     start_s: float
     end_s: float | None = None
     fault: str = ""
-
-
-@dataclass(frozen=True)
-class Event:
-    time_s: float
-    kind: Kind
-    stage: str
 
 
 @dataclass

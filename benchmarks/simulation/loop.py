@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from benchmarks.simulation.history import Event, History
+from benchmarks.simulation.history import History
 from benchmarks.simulation.rig import STEPS_PER_FRAME
 from stageguard_ros.core.events import State, Update
 from stageguard_ros.core.execution.executive import Executive
 from stageguard_ros.core.execution.watch import Conclusion, Watch
 from stageguard_ros.core.monitor import Monitor
+from stageguard_ros.core.plan.labels import Event
 
 if TYPE_CHECKING:
     from benchmarks.simulation.world import World

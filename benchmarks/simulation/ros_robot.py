@@ -11,11 +11,11 @@ from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, JointState
 
-from benchmarks.simulation.history import Event
 from benchmarks.simulation.rig import CAMERAS, CONTROL_HZ, JOINTS, START_NS, STEPS_PER_FRAME
 from benchmarks.simulation.world import World
 from stageguard_ros.action import RunSkill
 from stageguard_ros.core.events import Kind
+from stageguard_ros.core.plan.labels import Event
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.msg import Transition
 from stageguard_ros.ros.conversions import to_header

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.simulation.faults import Fault
-from benchmarks.simulation.history import Event, History
+from benchmarks.simulation.history import History
 from benchmarks.simulation.rig import CONTROL_HZ
 from stageguard_ros.core.events import Kind
-from stageguard_ros.core.plan.labels import Label, Truth
+from stageguard_ros.core.plan.labels import Event, Label, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.evaluation import metrics
 

@@ -37,9 +37,9 @@ class EagerBackend:
     """The bundle's architecture. Its pooler, adapter and heads are untrained, and as costly."""
 
     description = "PyTorch"
-    warnings = ()
 
     def __init__(self, bundle: Bundle) -> None:
+        self.warnings: list[str] = []
         manifest = bundle.manifest
         settings = TrainSettings(**manifest.training["settings"])
         backbone = load_backbone(BaseModel(manifest.base_model), settings)

@@ -44,15 +44,10 @@ def audit_locally(job: Job, entries: Sequence[Entry], workers: int, tick: Tick) 
                 if not idle:
                     idle.append(Worker(_share, judged_s))
                     started.callback(idle[0].stop)
-                worker, (number, tries) = idle.pop(), waiting.popleft()
+                worker, number = idle.pop(), waiting[0][0]
                 with suppress(BrokenExecutor):  # It died while idle, which is no episode's fault.
-                    busy[worker.submit(_audit, job, entries[number], number)] = (
-                        worker,
-                        number,
-                        tries,
-                    )
-                    continue
-                waiting.appendleft((number, tries))
+                    future = worker.submit(_audit, job, entries[number], number)
+                    busy[future] = worker, *waiting.popleft()
             done = wait(busy, _TICK_S, FIRST_COMPLETED).done
             for _, number, _ in busy.values():
                 tick(entries[number], judged_s[number])

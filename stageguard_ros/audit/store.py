@@ -34,10 +34,8 @@ class Store:
 
     def __init__(self, folder: Path, job: Job, bundle_digest: str) -> None:
         self.folder = folder
-        self._job = (
-            bundle_digest,
-            replace(job, model=Path(), backend=replace(job.backend, threads=0)),
-        )
+        backend = replace(job.backend, threads=0)
+        self._job = bundle_digest, replace(job, model=Path(), backend=backend)
         self._paths: dict[int | str, Path] = {}
         if not (folder / OUTPUT_MARKER).exists():
             for name in (REPORT, SUMMARY, TABLE, PROGRESS, "episodes"):

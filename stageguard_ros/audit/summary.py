@@ -28,10 +28,7 @@ def summarise(episodes: Sequence[Json], task: Task, counts: metrics.Counts) -> J
     if labelled := sum("matches" in episode for episode in episodes):
         summary |= {"labelled_episodes": labelled, **metrics.event_figures(counts)}
         for kind in MATCHED:
-            summary[kind.value] = {
-                **metrics.matches(counts, kind),
-                "f1": metrics.f1(counts, [kind]),
-            }
+            summary[kind.value] = metrics.matches(counts, kind) | {"f1": metrics.f1(counts, [kind])}
     return summary
 
 

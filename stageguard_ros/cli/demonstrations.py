@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,16 +20,9 @@ if TYPE_CHECKING:
 
 def add_demonstrations(parser: ArgumentParser) -> None:
     options.add_recordings(parser)
-    parser.add_argument(
-        "--task",
-        type=Path,
-        action="append",
-        required=True,
-        help="The task file. For several tasks, give one for each path of recordings, in order.",
-    )
-    parser.add_argument(
-        "--labels", action="append", required=True, help=f"{options.LABELS_HELP} One for each task."
-    )
+    add = partial(parser.add_argument, action="append", required=True)
+    add("--task", type=Path, help="The task file. For several, one for each path, in order.")
+    add("--labels", help=f"{options.LABELS_HELP} One for each task.")
     options.add_robot(parser)
     parser.add_argument("--no-joints", action="store_true", help="Use the cameras alone.")
 

@@ -3,57 +3,26 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import io
 import logging
 import sys
 from collections.abc import Sequence
 
+from stageguard_ros.cli.options import add_commands
 from stageguard_ros.cli.status import BAD_INPUT, INTERRUPTED
 from stageguard_ros.core.errors import StageGuardError
 
-_COMMANDS = (
-    "inspect",
-    "label",
-    "distill",
-    "train",
-    "eval",
-    "qa",
-    "audit",
-    "play",
-    "watch",
-    "doctor",
-    "compile",
-    "pack",
-)
-
-_BUILT = ("stageguard_ros.msg",)
-_FIXES = {
-    "build StageGuard with colcon, and source its workspace": _BUILT,
-    "install StageGuard's `recordings` extra": (
-        "av",
-        "h5py",
-        "lz4",
-        "mcap",
-        "pyarrow",
-        "rosbags",
-        "zstandard",
+_COMMANDS = "inspect label distill train eval qa audit play watch doctor compile pack"
+_MESSAGES = "stageguard_ros.msg"
+_FIXES = {  # For a missing package.
+    _MESSAGES: "build StageGuard with colcon, and source its workspace",
+    "av h5py lz4 mcap pyarrow rosbags zstandard": "install StageGuard's `recordings` extra",
+    "accelerate matplotlib onnx onnxscript peft pytransform3d scipy sklearn torch transformers": (
+        "install StageGuard's `train` extra"
     ),
-    "install StageGuard's `train` extra": (
-        "accelerate",
-        "matplotlib",
-        "onnx",
-        "onnxscript",
-        "peft",
-        "pytransform3d",
-        "scipy",
-        "sklearn",
-        "torch",
-        "transformers",
-    ),
-    "install StageGuard's `teacher` extra": ("openai",),
-    "install StageGuard's `ray` extra": ("ray",),
-    "source a ROS 2 installation": ("rclpy", "rosgraph_msgs", "sensor_msgs"),
+    "openai": "install StageGuard's `teacher` extra",
+    "ray": "install StageGuard's `ray` extra",
+    "rclpy rosgraph_msgs sensor_msgs": "source a ROS 2 installation",
 }
 
 
@@ -62,14 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="stageguard", description="A learned execution monitor for robots."
     )
     parser.add_argument("-v", "--verbose", action="store_true", help="Say more.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in _COMMANDS:
-        module = importlib.import_module(f"stageguard_ros.cli.commands.{name}")
-        command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
-        module.configure(command)
-        command.set_defaults(run=module.run)
+    add_commands(parser, "COMMAND", {name: name for name in _COMMANDS.split()})
     return parser
 
 
@@ -88,8 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"stageguard: error: {error}", file=sys.stderr)
         return BAD_INPUT
     except ModuleNotFoundError as error:
-        package = error.name if error.name in _BUILT else (error.name or "").partition(".")[0]
-        if not (fix := next((f for f, names in _FIXES.items() if package in names), None)):
+        package = error.name if error.name == _MESSAGES else (error.name or "").partition(".")[0]
+        if not (fix := next((f for names, f in _FIXES.items() if package in names.split()), None)):
             raise
         print(f"stageguard: error: this command needs {package}; {fix}", file=sys.stderr)
         return BAD_INPUT

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import logging
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,26 +27,31 @@ OUTCOMES_HELP = "A CSV file of `episode` and `outcome`, against which whole runs
 S = TypeVar("S", bound=Schema)
 
 
+def add_commands(parser: ArgumentParser, metavar: str, modules: Mapping[str, str]) -> None:
+    """Each module in `commands/` has a `configure`, and a `run` or sub-commands of its own."""
+    commands = parser.add_subparsers(required=True, metavar=metavar)
+    for name, source in modules.items():
+        module = importlib.import_module(f"stageguard_ros.cli.commands.{source}")
+        text = module.__doc__
+        command = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        module.configure(command)
+        command.set_defaults(run=getattr(module, "run", None))
+
+
 def add_settings(
-    parser: ArgumentParser, schema: type[Schema], title: str, skip: tuple[str, ...] = ()
+    parser: ArgumentParser, schema: type[Schema], title: str, only: Sequence[str] = ()
 ) -> None:
     group = parser.add_argument_group(title)
     for item in fields(schema):
-        if item.name in skip:
+        if only and item.name not in only:
             continue
         flag, description = f"--{item.name.replace('_', '-')}", item.metadata["description"]
+        add = partial(group.add_argument, flag, default=item.default)
         if isinstance(item.default, bool):
-            group.add_argument(
-                flag, action=BooleanOptionalAction, default=item.default, help=description
-            )
+            add(action=BooleanOptionalAction, help=description)
         else:
-            group.add_argument(
-                flag,
-                type=type(item.default),
-                default=item.default,
-                choices=item.metadata["choices"] or None,
-                help=f"{description} Default: {item.default}",
-            )
+            text = f"{description} Default: {item.default}"
+            add(type=type(item.default), choices=item.metadata["choices"] or None, help=text)
 
 
 def settings_from(args: Namespace, schema: type[S]) -> S:
@@ -56,7 +63,8 @@ def add_monitor(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance-s", type=float, default=1.0, help="For matching advances. Default: 1"
     )
-    add_settings(parser, MonitorSettings, "monitor", skip=("mode",))
+    names = [item.name for item in fields(MonitorSettings) if item.name != "mode"]
+    add_settings(parser, MonitorSettings, "monitor", names)
     parser.set_defaults(repeat=RECORDED.repeat)
 
 
@@ -67,12 +75,9 @@ def monitor_from(args: Namespace) -> MonitorSettings:
 
 
 def add_recordings(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "recordings", nargs="+", type=Path, help="Bags, data sets, videos, or folders of them."
-    )
-    parser.add_argument(
-        "--episodes", default="", help="Numbers, ranges and names, such as 0-9,12 or 'run_*'."
-    )
+    add = parser.add_argument
+    add("recordings", nargs="+", type=Path, help="Bags, data sets, videos, or folders of them.")
+    add("--episodes", default="", help="Numbers, ranges and names, such as 0-9,12 or 'run_*'.")
 
 
 def catalogue_from(args: Namespace) -> Catalogue:
@@ -93,13 +98,8 @@ def add_robot(parser: ArgumentParser) -> None:
 
 
 def add_gripper(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--gripper",
-        action="append",
-        default=[],
-        metavar="SIGNAL",
-        help="A gripper in any topic or column, such as action[6]. Give it once for each arm.",
-    )
+    text = "A gripper in any topic or column, such as action[6]. Give it once for each arm."
+    parser.add_argument("--gripper", action="append", default=[], metavar="SIGNAL", help=text)
 
 
 def add_model(parser: ArgumentParser) -> None:

@@ -125,9 +125,7 @@ class Checkpoint:
     position: int
     mid_task: bool
     origin_ns: int | None = None
-    time_s: float = field(
-        default=0.0, compare=False
-    )  # A change of this alone is not worth a write.
+    time_s: float = field(default=0.0, compare=False)  # A change of it alone is worth no write.
 
 
 @dataclass(frozen=True)

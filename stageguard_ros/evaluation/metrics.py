@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from stageguard_ros.core.events import Kind, State, Status, Transition
-from stageguard_ros.core.plan.labels import Label, Outcome, TrueRun, Truth
+from stageguard_ros.core.plan.labels import Event, Label, Outcome, TrueRun, Truth
 from stageguard_ros.evaluation.replay import Run
 from stageguard_ros.evaluation.statistics import (
     calibration_error,
@@ -21,6 +21,7 @@ from stageguard_ros.evaluation.statistics import (
 )
 
 Counts = Counter[str]
+Timed = Transition | Event
 
 SUCCESS, FAILED, UNKNOWN, NOT_STARTED = "success", "failed", "unknown", "not_started"
 REGRESS_TOLERANCE_S = 1.0
@@ -28,15 +29,6 @@ COVERAGES = (1.0, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
 
 _STARTED_PROGRESS = 0.5
 _ROUNDING_S = 1e-6
-
-
-class Timed(Protocol):
-    @property
-    def time_s(self) -> float: ...
-    @property
-    def kind(self) -> Kind: ...
-    @property
-    def stage(self) -> str: ...
 
 
 def count_matches(events: Sequence[Timed], true: Sequence[Timed], tolerance_s: float) -> Counts:
@@ -67,10 +59,8 @@ def count_events(
     truth: Truth, events: Sequence[Timed], tolerance_s: float, failed: Sequence[Label] | None = None
 ) -> Counts:
     """`failed` are the attempts that failed, where the labels do not say it all."""
-    counts, wrong = (
-        count_matches(events, truth.course, tolerance_s),
-        wrong_advances(truth, events, tolerance_s),
-    )
+    counts = count_matches(events, truth.course, tolerance_s)
+    wrong = wrong_advances(truth, events, tolerance_s)
     for stage in truth.task.leaves:
         counts.update(_completion(truth, stage.name, events, tolerance_s))
     if failed is None:

@@ -83,7 +83,5 @@ def _trace(baseline: Baseline, task: Task, stream: Stream, settings: MonitorSett
         done, progress = baseline.predict(task, [stream[index] for index in part])
         for index, *row in zip(part, done.tolist(), progress.tolist(), strict=True):
             predictions[index] = Prediction(dict(enumerate(map(Verdict, *row))))
-    settings = replace(
-        settings, done_threshold=0.0, undone_threshold=0.0
-    )  # Those are the student's.
+    settings = replace(settings, done_threshold=0.0, undone_threshold=0.0)  # The student's.
     return Trace(task, settings, list(zip(stream, predictions, strict=True)))

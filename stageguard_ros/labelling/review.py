@@ -42,16 +42,11 @@ def review(
     tracks = measure_tracks([signals for signals, _ in read], rig.robot)
     if not all(given) and all(track.opening is None for track in tracks[0]):
         _log.warning("No gripper was found, so boundaries rest on motion alone; see --gripper")
+    units = [[unit for arm in arms for unit in cut(arm)] for arms in tracks]
+    episodes = zip(entries, given, propose(task, tracks), units, read, strict=True)
     return [
-        Review(
-            str(entry.id),
-            rows or proposed,
-            [unit for arm in arms for unit in cut(arm)],
-            stills.all(),
-        )
-        for entry, rows, proposed, arms, (_, stills) in zip(
-            entries, given, propose(task, tracks), tracks, read, strict=True
-        )
+        Review(str(entry.id), rows or proposed, its, stills.all())
+        for entry, rows, proposed, its, (_, stills) in episodes
     ]
 
 
@@ -59,10 +54,7 @@ def _read(rig: Rig, entry: Entry, grippers: Sequence[str], most: int) -> tuple[S
     stills = Stills(_STILL_SPACING_S, most)
     with located(f"episode {entry.id}"):
         signals = read_signals(
-            rig,
-            entry.episode,
-            grippers,
-            lambda seen: stills.offer(seen.time_s, seen.frames),
+            rig, entry.episode, grippers, lambda seen: stills.offer(seen.time_s, seen.frames)
         )
     for warning in entry.episode.warnings:
         _log.warning("Episode %s: %s", entry.id, warning)

@@ -1,6 +1,6 @@
 """Cuts a whole track into local process units (LPUs).
 
-The monitor's own cutter, in `core.lpu`, must decide as the data arrives. This one can look ahead.
+The monitor's own `UnitCutter` must decide as the data arrives. This one can look ahead.
 """
 
 from __future__ import annotations
@@ -81,10 +81,8 @@ def _strokes(opening: Series) -> Iterator[tuple[Action, int, int]]:
     """Each closing and opening, from one extreme to the next, less the creep at its ends."""
     extremes, low, high, direction = [], 0, 0, 0
     for index, value in enumerate(opening):
-        low, high = (
-            (index if value < opening[low] else low),
-            (index if value > opening[high] else high),
-        )
+        low = index if value < opening[low] else low
+        high = index if value > opening[high] else high
         if direction <= 0 and value - opening[low] > _STROKE:
             extremes.append(low)
             direction, high = 1, index

@@ -48,6 +48,11 @@ class Yield:
     dropped: Counter[str] = field(default_factory=Counter)
     skipped: str = ""
 
+    @property
+    def note(self) -> str:
+        dropped = ", ".join(f"{count} {why}" for why, count in self.dropped.items())
+        return f"Skipped: {self.skipped}" if self.skipped else dropped
+
 
 def build(
     recordings: Sequence[Recording],
@@ -105,10 +110,11 @@ def ask(
     result: Yield,
 ) -> list[Posed]:
     rng = np.random.default_rng([settings.seed, int(family.code[1:])])
-    able = [(n, s) for n, s in enumerate(timelines) if not family.need or family.need.is_met(s)]
+    is_able, otherwise = family.need
+    able = [(number, each) for number, each in enumerate(timelines) if is_able(each)]
     candidates = []
     for number, timeline in able:
-        for case in family.rule(timeline, rng):
+        for case in family.cases(timeline, rng):
             if isinstance(case, str):
                 result.dropped[case] += 1
             else:
@@ -119,8 +125,8 @@ def ask(
         if len(answers) > 1:
             posed += pose(family, own, answers, round(share * settings.per_family), rng)
     result.kept.update(each.candidate.split for each in posed)
-    if family.need and not able:
-        result.skipped = family.need.otherwise
+    if not able:
+        result.skipped = otherwise
     elif len(answers) < 2:
         only = f"the answer is always '{answers[0]}'" if answers else "no case is clear"
         result.skipped = f"{only}; add recordings that differ in this"

@@ -65,10 +65,8 @@ class Footage:
                 found[moment][frame.camera] = seen[frame.camera], Image.fromarray(frame.load())
                 if len(found[moment]) == len(cameras):
                     its = found.pop(moment)
-                    yield (
-                        moment,
-                        _tiled({name: its[name][1] for name in cameras}, its[cameras[0]][0]),
-                    )
+                    images = {name: its[name][1] for name in cameras}
+                    yield moment, _tiled(images, its[cameras[0]][0])
             seen[frame.camera] += 1
 
 

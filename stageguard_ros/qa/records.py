@@ -124,9 +124,5 @@ def as_chat(record: Record) -> dict[str, Any]:
     shown = [*({"type": "image"} for _ in record.images), {"type": "text", "text": record.prompt()}]
     said = [{"type": "text", "text": as_reply(record.answer)}]
     messages = [{"role": "user", "content": shown}, {"role": "assistant", "content": said}]
-    return {
-        "version": QUESTIONS_VERSION,
-        "id": record.id,
-        "images": record.images,
-        "messages": messages,
-    }
+    chat = {"id": record.id, "images": record.images, "messages": messages}
+    return {"version": QUESTIONS_VERSION, **chat}

@@ -1,18 +1,47 @@
-"""Other vision-language models as the ones who answer process questions."""
+"""Who answers process questions: a trained student, a local VLM or an endpoint."""
 
 from __future__ import annotations
 
-import base64
-import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from stageguard_ros.audit.stills import jpeg_base64
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.perception.multiple_choice import choose, question_view
+from stageguard_ros.core.perception.student import Student
+from stageguard_ros.core.samples import Floats, Frame
 from stageguard_ros.qa.records import OPENING, Record, as_reply
 from stageguard_ros.vlm.messages import image_part, text_part
 
 if TYPE_CHECKING:
     from stageguard_ros.vlm.endpoint import Endpoint
     from stageguard_ros.vlm.local import LocalVlm
+
+_FRAMES_REMEMBERED = 4096
+
+
+class StudentRespondent:
+    def __init__(self, student: Student, folder: Path) -> None:
+        self._student = student
+        self._folder = folder
+        self._known: dict[str, Floats] = {}
+
+    def reply(self, record: Record) -> str:
+        student = self._student
+        if len(self._known) > _FRAMES_REMEMBERED:
+            self._known.clear()
+        for name, picture in zip(record.images, record.pictures(self._folder), strict=True):
+            if name not in self._known:
+                images = record.views(picture, student.spec.cameras)
+                views = [student.prepare(Frame("", 0, image.copy)) for image in images]
+                try:
+                    self._known[name] = student.encode(np.stack(views))
+                except StageGuardError as error:
+                    return f"Cannot tell: {error}"
+        view = question_view([self._known[name] for name in record.images], student.spec)
+        return as_reply(record.letters[choose(student.judge, view, record.topic, record.choices)])
 
 
 class LocalRespondent:
@@ -35,9 +64,7 @@ class EndpointRespondent:
         self._folder = folder
 
     def reply(self, record: Record) -> str:
-        content: list[dict[str, Any]] = []
-        for picture in record.pictures(self._folder):
-            picture.save(jpeg := io.BytesIO(), "JPEG", quality=92)
-            content.append(image_part(base64.b64encode(jpeg.getvalue()).decode()))
+        pictures = map(np.asarray, record.pictures(self._folder))
+        content = [image_part(jpeg_base64(each, max(each.shape), 92)) for each in pictures]
         content.append(text_part(record.body(), record.request()))
         return self._endpoint.complete([{"role": "user", "content": content}])

@@ -10,7 +10,7 @@ import numpy as np
 
 from stageguard_ros.core.plan.labels import Outcome
 from stageguard_ros.labelling.units import Action
-from stageguard_ros.qa.timeline import Primitive, Timeline
+from stageguard_ros.qa.timeline import Primitive, Stretch, Timeline
 
 NEAR_A_BOUNDARY = "near a boundary"
 NO_DIRECTION = "no dominant direction"
@@ -71,9 +71,8 @@ def phase(timeline: Timeline) -> Cases:
         elif within:
             yield Case([time_s], "grasping" if within[0] is Primitive.GRASP else "releasing")
         else:
-            yield Case(
-                [time_s], "transporting" if _is_closed(timeline, time_s) else "moving freely"
-            )
+            is_closed = _is_closed(timeline, time_s)
+            yield Case([time_s], "transporting" if is_closed else "moving freely")
 
 
 def contact(timeline: Timeline) -> Cases:
@@ -94,10 +93,8 @@ def contact(timeline: Timeline) -> Cases:
 def direction(timeline: Timeline) -> Cases:
     assert timeline.hand is not None
     for time_s in _times(timeline, LAGS_S[0]):
-        shift = (
-            timeline.hand[timeline.moment(time_s)]
-            - timeline.hand[timeline.moment(time_s - LAGS_S[0])]
-        )
+        path = timeline.hand[timeline.between(time_s - LAGS_S[0], time_s)]
+        shift = path[-1] - path[0]
         _, second, axis = np.argsort(np.abs(shift))
         if abs(shift[axis]) < max(_LEAST_TRAVEL_M, _DOMINANCE * abs(shift[second])):
             yield NO_DIRECTION
@@ -128,9 +125,8 @@ def part_of_primitive(timeline: Timeline) -> Cases:
         length_s = unit.end_s - unit.start_s
         if unit.action is not Action.MOVE or length_s < _SHORTEST_UNIT_S:
             continue
-        for time_s in np.arange(
-            max(unit.start_s, timeline.times_s[0] + LAGS_S[0]), unit.end_s, _EVERY_S
-        ):
+        first_s = max(unit.start_s, timeline.times_s[0] + LAGS_S[0])
+        for time_s in np.arange(first_s, unit.end_s, _EVERY_S):
             third, rest = divmod(3 * (time_s - unit.start_s) / length_s, 1)
             if min(rest, 1 - rest) * length_s / 3 < _MARGIN_S:
                 yield NEAR_A_BOUNDARY
@@ -142,11 +138,8 @@ def motion(timeline: Timeline) -> Cases:
     speed = np.max([track.speed for track in timeline.tracks], axis=0)
     for time_s in _times(timeline, LAGS_S[0]):
         moving = _moves(speed[timeline.between(time_s - LAGS_S[0], time_s)])
-        yield (
-            UNCLEAR_MOTION
-            if moving is None
-            else Case(_recent(time_s), "moving" if moving else "still")
-        )
+        answer = "moving" if moving else "still"
+        yield UNCLEAR_MOTION if moving is None else Case(_recent(time_s), answer)
 
 
 def outcome(timeline: Timeline) -> Cases:
@@ -183,32 +176,28 @@ def earlier(timeline: Timeline, rng: np.random.Generator) -> Cases:
         yield Case(each[0], f"image {each[1][0]}") if each else TOO_ALIKE
 
 
-def _within(timeline: Timeline, start_s: float, end_s: float) -> Iterator[float | None]:
-    """Times in a stretch, or None for those at its ends. A brief one gives its middle."""
+def _within(timeline: Timeline, stretch: Stretch, answer: Primitive) -> Cases:
+    """A case at each time in a stretch but its ends. A brief one gives its middle."""
+    start_s, end_s = stretch.start_s, stretch.end_s
     margin_s = min(_MARGIN_S, 0.4 * (end_s - start_s))
     for time_s in timeline.times_s[timeline.between(start_s, end_s)].tolist():
         if time_s >= timeline.times_s[0] + LAGS_S[0]:
-            yield time_s if start_s + margin_s <= time_s <= end_s - margin_s else None
+            is_clear = start_s + margin_s <= time_s <= end_s - margin_s
+            yield Case(_recent(time_s), answer.value) if is_clear else NEAR_A_BOUNDARY
 
 
 def primitive(timeline: Timeline) -> Cases:
     for each in timeline.stretches:
-        for time_s in _within(timeline, each.start_s, each.end_s):
-            yield NEAR_A_BOUNDARY if time_s is None else Case(_recent(time_s), each.primitive.value)
+        yield from _within(timeline, each, each.primitive)
 
 
 def next_primitive(timeline: Timeline) -> Cases:
     for now, after in pairwise(timeline.chain):
-        for time_s in _within(timeline, now.start_s, now.end_s):
-            yield (
-                NEAR_A_BOUNDARY if time_s is None else Case(_recent(time_s), after.primitive.value)
-            )
+        yield from _within(timeline, now, after.primitive)
 
 
 def masked_primitive(timeline: Timeline) -> Cases:
-    for before, masked, after in zip(
-        timeline.chain, timeline.chain[1:], timeline.chain[2:], strict=False
-    ):
+    for (before, masked), (_, after) in pairwise(pairwise(timeline.chain)):
         times_s = [(each.start_s + each.end_s) / 2 for each in (before, after)]
         about = f"{before.primitive.value}, ?, {after.primitive.value}"
         yield Case(times_s, masked.primitive.value, about)

@@ -58,11 +58,10 @@ def find_episodes(paths: Sequence[Path], choice: str = "") -> Catalogue:
             )
         found += episodes
     entries = _choose(_identify(found), choice)
-    present = [all(file.is_file() for file in entry.episode.files) for entry in entries]
-    catalogue = Catalogue(
-        [entry for entry, there in zip(entries, present, strict=True) if there],
-        [entry for entry, there in zip(entries, present, strict=True) if not there],
-    )
+    catalogue = Catalogue([], [])
+    for entry in entries:
+        is_whole = all(file.is_file() for file in entry.episode.files)
+        (catalogue.entries if is_whole else catalogue.missing).append(entry)
     if not catalogue.entries:
         absent = next(file for file in entries[0].episode.files if not file.is_file())
         raise StageGuardError(f"no chosen episode has all its files; {absent} is one to fetch")

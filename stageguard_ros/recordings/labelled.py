@@ -107,12 +107,11 @@ def find_sources(
     runs = load_outcomes(outcomes, task) if outcomes else {}
     found = [(entry, rows and rows.find(entry), entry.look_up(runs)) for entry in entries]
     missing = [entry.id for entry, truth, run in found if not (truth or run)]
-    given = {"labels": rows and rows.episodes, "outcome": list(runs)}
     lack = " or ".join(what for what, its in (("labels", rows), ("outcome", runs)) if its)
+    known = [*(rows.episodes if rows else ()), *runs]
     if outcomes and not any(run for _, _, run in found):
-        lack, missing = "outcome", [entry.id for entry in entries]
+        lack, missing, known = "outcome", [entry.id for entry in entries], [*runs]
     if missing and (every or len(missing) == len(entries)):
-        known = [name for what, its in given.items() if what in lack for name in its or ()]
         others = f" (the file labels the episodes {listing(known)})" if known else ""
         raise StageGuardError(
             f"episode {listing(missing)}: has no {lack}{others}; "

@@ -139,6 +139,11 @@ def lerobot_episodes(root: Path) -> list[LeRobotEpisode]:
         ) from error
 
 
+def _episode(info: Any, row: Any, table: Path, clips: Mapping[str, Clip]) -> LeRobotEpisode:
+    number, length = row["episode_index"], row["length"]
+    return LeRobotEpisode(number, length, info["fps"], info["features"], table, clips, row)
+
+
 def _video_keys(info: Mapping[str, Any]) -> list[str]:
     return [name for name, feature in info["features"].items() if feature["dtype"] == "video"]
 
@@ -153,9 +158,7 @@ def _version_2(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
             for key in _video_keys(info)
         }
         table = root / info["data_path"].format(**place)
-        yield LeRobotEpisode(
-            number, row["length"], info["fps"], info["features"], table, clips, row
-        )
+        yield _episode(info, row, table, clips)
 
 
 def _version_3(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
@@ -175,12 +178,4 @@ def _version_3(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
                 for key in _video_keys(info)
             }
             table = locate(info["data_path"], row, "data")
-            yield LeRobotEpisode(
-                row["episode_index"],
-                row["length"],
-                info["fps"],
-                info["features"],
-                table,
-                clips,
-                row,
-            )
+            yield _episode(info, row, table, clips)

@@ -7,10 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
 
 from stageguard_ros.core.errors import StageGuardError, TransientError
 from stageguard_ros.core.perception.aligner import Aligner
@@ -22,6 +19,7 @@ from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.doctor import streams as checks
 from stageguard_ros.doctor.findings import Finding, Level
 from stageguard_ros.ros.allocator import keep_large_blocks
+from stageguard_ros.ros.command_node import command_node
 from stageguard_ros.ros.monitor.inputs import Inputs
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, stamp_ns
@@ -39,7 +37,7 @@ def check_robot(
     rate_hz: float,
 ) -> Iterator[Finding]:
     keep_large_blocks()
-    spec, context = student.spec, rclpy.Context()
+    spec = student.spec
     aligner = Aligner(spec.cameras, spec.joint_names, robot, rate_hz, MonitorSettings.stale_s)
 
     def store(samples: Iterable[Sample]) -> None:
@@ -50,43 +48,20 @@ def check_robot(
         streams[topic].stamps_ns.append(stamp_ns(message))
         streams[topic].arrivals_ns.append(time.time_ns())
 
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = _node(namespace, context)
+    with command_node(f"stageguard_doctor_{os.getpid()}", namespace) as (node, executor):
         inputs = Inputs(node, settings, spec, robot, store, lambda _: None, overhear)
-        streams = {
-            topic: checks.Stream(topic, n < len(spec.cameras))
-            for n, topic in enumerate(inputs.counts)
-        }
-        _listen(node, inputs, seconds)
+        streams = {t: checks.Stream(t, n < len(spec.cameras)) for n, t in enumerate(inputs.counts)}
+        time.sleep(_DISCOVERY_S)
+        inputs.connect()
+        node.create_timer(_SURVEY_S, inputs.connect)
+        end_s = time.monotonic() + seconds
+        while time.monotonic() < end_s:
+            executor.spin_once(timeout_sec=0.1)
         findings = [f for s in streams.values() for f in _check(node, s, settings, rate_hz)]
-        node.destroy_node()
-    finally:
-        context.try_shutdown()
     yield from findings
     yield from checks.check_clocks([*streams.values()])
     if all(each.level is Level.OK for each in findings if each.check == "topics"):
         yield _check_view(student, aligner)
-
-
-def _node(namespace: str, context: Any) -> Any:
-    name = f"stageguard_doctor_{os.getpid()}"
-    try:
-        return rclpy.create_node(name, namespace=namespace, context=context)
-    except Exception as error:  # rclpy has several, with no common base.
-        raise StageGuardError(f"'{namespace}' is not a valid namespace; correct it") from error
-
-
-def _listen(node: Any, inputs: Inputs, seconds: float) -> None:
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
-    time.sleep(_DISCOVERY_S)
-    inputs.connect()
-    node.create_timer(_SURVEY_S, inputs.connect)
-    end_s = time.monotonic() + seconds
-    while time.monotonic() < end_s:
-        executor.spin_once(timeout_sec=0.1)
-    executor.shutdown()
 
 
 def _check(

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import rclpy
-from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
@@ -18,6 +16,7 @@ from stageguard_ros.core.samples import NS_PER_S, Frame, Sample
 from stageguard_ros.recordings.bags.bag import Bag
 from stageguard_ros.recordings.episode import Content, Episode
 from stageguard_ros.recordings.selection import select_all
+from stageguard_ros.ros.command_node import command_node
 from stageguard_ros.ros.conversions import to_header, to_image
 from stageguard_ros.ros.settings import camera_topic, joint_topics
 
@@ -82,9 +81,7 @@ class _SampleSource:
 def play(episode: Episode, robot: Robot, playback: Playback) -> None:
     select_all(episode.streams(), Robot(), use_joints=False)  # Refuses a recording with no camera.
     source = _BagSource(episode) if isinstance(episode, Bag) else _SampleSource(episode, robot)
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node("stageguard_play", namespace=playback.namespace)
-    try:
+    with command_node("stageguard_play", playback.namespace) as (node, _):
         publishers = {
             topic: node.create_publisher(kind, topic.lstrip("/"), 10)
             for topic, kind in source.topics.items()
@@ -100,9 +97,6 @@ def play(episode: Episode, robot: Robot, playback: Playback) -> None:
             if not playback.loop:
                 break
         time.sleep(0.3)  # The last messages are still on their way.
-    finally:
-        node.destroy_node()
-        rclpy.try_shutdown()
 
 
 def _await_subscribers(publishers: list[Any], wait_s: float) -> None:

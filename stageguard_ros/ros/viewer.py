@@ -8,11 +8,9 @@ import time
 from collections import deque
 from typing import Any
 
-import rclpy
-from rclpy.signals import SignalHandlerOptions
-
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.msg import Explanation, Progress, Transition
+from stageguard_ros.ros.command_node import command_node
 from stageguard_ros.ros.executor.settings import SILENCE_S
 from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
 
@@ -67,12 +65,8 @@ class View:
     def screen(self) -> list[str]:
         now, bars = self._progress, ["", "", ""]
         if now and now.state != Progress.UNKNOWN and time.monotonic() - self._heard_s <= SILENCE_S:
-            shares = {
-                "Task": now.task_progress,
-                "Stage": now.stage_progress,
-                "Done": now.probability,
-            }
-            bars = [_bar(*each) for each in shares.items()]
+            shares = now.task_progress, now.stage_progress, now.probability
+            bars = [*map(_bar, ("Task", "Stage", "Done"), shares)]
         lines = [self.headline(), *bars, ""]
         for event_id in list(self._events)[-_EVENTS_SHOWN:]:
             lines += [self._events[event_id], self._explanations.get(event_id, "")]
@@ -81,25 +75,18 @@ class View:
 
 def watch(monitor: str) -> None:
     """Until interrupted. Into a pipe it writes each change as a line."""
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node, view = rclpy.create_node(f"stageguard_watch_{time.monotonic_ns()}"), View(monitor)
+    view, shown = View(monitor), object()
+    with command_node(f"stageguard_watch_{time.monotonic_ns()}") as (node, executor):
+        subscribe = node.create_subscription
         try:
-            node.create_subscription(Progress, f"{monitor}/progress", view.on_progress, 1)
+            subscribe(Progress, f"{monitor}/progress", view.on_progress, 1)
         except Exception as error:  # rclpy has several, with no common base.
             raise StageGuardError(f"'{monitor}' is not a valid node name; correct it") from error
-        node.create_subscription(
-            Transition, f"{monitor}/transition", view.on_transition, TRANSITION_QOS
-        )
-        node.create_subscription(
-            Explanation, f"{monitor}/explanation", view.on_explanation, TRANSITION_QOS
-        )
-        shown: object = None
+        subscribe(Transition, f"{monitor}/transition", view.on_transition, TRANSITION_QOS)
+        subscribe(Explanation, f"{monitor}/explanation", view.on_explanation, TRANSITION_QOS)
         while True:
-            rclpy.spin_once(node, timeout_sec=_REDRAW_S)
+            executor.spin_once(timeout_sec=_REDRAW_S)
             shown = _redraw(view, shown) if sys.stdout.isatty() else _append(view, shown)
-    finally:
-        rclpy.try_shutdown()
 
 
 def _redraw(view: View, shown: object) -> object:

@@ -63,9 +63,7 @@ class Dispatcher:
 
     def _take(self, update: Update) -> None:
         self._journal.add(update.checkpoint, update.transitions)
-        if (
-            self._write.running() or self._write.done()
-        ):  # One that has yet to begin covers this too.
+        if self._write.running() or self._write.done():  # One yet to begin covers this too.
             self._write = self._disk.submit(self._flush)
         if self._waiting and self._delivered:
             # It must not give away the transition that is held up, but need not hide blindness.

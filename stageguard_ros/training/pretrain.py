@@ -39,7 +39,7 @@ def pretrain_pooler(
     optimiser = torch.optim.AdamW([*pooler.parameters(), *head.parameters()], weight_decay=0.05)
     steps = _STEPS_A_STEP * settings.steps
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, steps + 1)
-    for _ in trange(steps, desc="Priming", mininterval=1, disable=not hardware.is_first):
+    for _ in trange(steps, desc="Pretraining", mininterval=1, disable=not hardware.is_first):
         arrays = examples.frames(size, rng)
         patches, *targets = (torch.from_numpy(each).to(hardware.device) for each in arrays)
         with hardware.autocast():

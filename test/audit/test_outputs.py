@@ -11,7 +11,7 @@ from stageguard_ros.audit.reports.progress_export import write_progress
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.events import Kind, State, Status
-from stageguard_ros.core.plan.labels import TrueTransition
+from stageguard_ros.core.plan.labels import Event
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.evaluation.process_metrics import process_metrics
 from stageguard_ros.evaluation.statistics import Matches, match
@@ -138,7 +138,7 @@ def test_process_metrics_of_a_known_curve():
 
 def test_events_match_one_to_one_by_stage():
     def advances(*events):
-        return [TrueTransition(time_s, Kind.ADVANCE, stage) for time_s, stage in events]
+        return [Event(time_s, Kind.ADVANCE, stage) for time_s, stage in events]
 
     found = advances((1.0, "a"), (1.2, "a"), (5.0, "a"), (9.0, "b"))
     assert match(found, advances((1.5, "a"), (5.0, "b"), (8.0, "b")), Kind.ADVANCE, 1) == Matches(

@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.simulation import contestants, faults, scoring
-from benchmarks.simulation.history import Attempt, Event, History
+from benchmarks.simulation.history import Attempt, History
 from benchmarks.simulation.plans import PLANS, numbers_from, plans_from
 from stageguard_ros.core.events import Kind
+from stageguard_ros.core.plan.labels import Event
 from stageguard_ros.evaluation.baselines.commanded import SkillTimer
 from stageguard_ros.files import cache
 from stageguard_ros.files.yaml_files import load_task

@@ -1,7 +1,7 @@
 import pytest
 
 from stageguard_ros.core.events import Kind
-from stageguard_ros.core.plan.labels import Label, Outcome, TrueTransition, Truth
+from stageguard_ros.core.plan.labels import Event, Label, Outcome, Truth
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.evaluation import metrics
 
@@ -24,7 +24,7 @@ TRUTH = Truth(
 
 
 def shifted(by_s):
-    return [TrueTransition(c.time_s + by_s, c.kind, c.stage) for c in TRUTH.course]
+    return [Event(c.time_s + by_s, c.kind, c.stage) for c in TRUTH.course]
 
 
 def test_of_two_stages_undone_at_once_the_course_names_the_one_that_had_to_hold():
@@ -66,7 +66,7 @@ def test_a_late_advance_completes_and_an_early_one_does_not(by_s, f1, completed,
 def test_a_wrong_advance_is_counted_and_blamed_on_the_latest_failed_attempt(
     advances, false_done, wrong
 ):
-    events = [TrueTransition(time_s, Kind.ADVANCE, stage) for time_s, stage in advances]
+    events = [Event(time_s, Kind.ADVANCE, stage) for time_s, stage in advances]
     figures = metrics.event_figures(metrics.count_events(TRUTH, events, 0.5))
     assert (figures["false_done"], figures["wrong_advances"]) == (
         (false_done, 1),

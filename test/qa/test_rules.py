@@ -29,7 +29,7 @@ def timeline(joints=JOINTS, labels=DONE):
 
 
 def cases(code, told=None):
-    found = list(FAMILIES[code].rule(told or timeline(), np.random.default_rng(0)))
+    found = list(FAMILIES[code].cases(told or timeline(), np.random.default_rng(0)))
     return [c for c in found if not isinstance(c, str)], Counter(
         c for c in found if isinstance(c, str)
     )

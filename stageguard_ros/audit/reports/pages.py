@@ -45,13 +45,7 @@ def page(title: str, script: str, data: Json, style: str = "") -> bytes:
 def episode_page(episode: Json, result: Result, task: Task, rate_hz: float, index: str) -> bytes:
     """`index` is a link back to the list of episodes, or empty."""
     series = [
-        [
-            round(s.time_s, 3),
-            round(s.task_progress, 3),
-            round(s.probability, 3),
-            s.stage_index,
-            s.state,
-        ]
+        [*(round(x, 3) for x in (s.time_s, s.task_progress, s.probability)), s.stage_index, s.state]
         for s in result.statuses
     ]
     data = {

@@ -15,14 +15,9 @@ from stageguard_ros.runtime.manifest import DECIDING
 
 def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    options.add_settings(
-        parser, BackendSettings, "engines", skip=("backend", "quantise", "threads")
-    )
-    parser.add_argument(
-        "--rtx",
-        action="store_true",
-        help="Only prove that the graphs compile, with TensorRT-RTX, which needs no GPU.",
-    )
+    options.add_settings(parser, BackendSettings, "engines", only=("precision",))
+    text = "Only prove that the graphs compile, with TensorRT-RTX, which needs no GPU."
+    parser.add_argument("--rtx", action="store_true", help=text)
 
 
 def run(args: Namespace) -> int:

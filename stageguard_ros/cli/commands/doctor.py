@@ -22,7 +22,7 @@ from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
 
 _VERSION = 1
-_NOT_ABOUT_TOPICS = ("model", "task", "robot", "watchdog_s", "journal", "explain", "autostart")
+_ABOUT_TOPICS = ("camera_topics", "joint_topics", "reliability")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--seconds", type=float, default=5.0, help="How long to listen, or 0 not to. Default: 5")
     add("--rate-hz", type=float, default=MonitorSettings.rate_hz, help="As the node's.")
     options.add_json(parser)
-    options.add_settings(parser, NodeSettings, "topics", skip=_NOT_ABOUT_TOPICS)
+    options.add_settings(parser, NodeSettings, "topics", only=_ABOUT_TOPICS)
     options.add_settings(parser, BackendSettings, "back end")
 
 
@@ -70,10 +70,6 @@ def _findings(args: Namespace) -> Iterator[Finding]:
         return
     from stageguard_ros.ros.checkup import check_robot
 
-    topics = NodeSettings(
-        camera_topics=args.camera_topics,
-        joint_topics=args.joint_topics,
-        reliability=args.reliability,
-    )
+    topics = NodeSettings(**{name: getattr(args, name) for name in _ABOUT_TOPICS})
     with closing(BundleStudent(bundle, backend)) as student:
         yield from check_robot(student, robot, topics, args.namespace, args.seconds, rate_hz)

@@ -57,11 +57,8 @@ def run(args: Namespace) -> int:
     from stageguard_ros.evaluation.predictors import CachingStudent
     from stageguard_ros.evaluation.report import EVALUATION_VERSION, describe
 
-    settings, probes, bundle = (
-        options.monitor_from(args),
-        _probes(args.probes),
-        Bundle.find(args.model),
-    )
+    settings, probes = options.monitor_from(args), _probes(args.probes)
+    bundle = Bundle.find(args.model)
     manifest, backend = bundle.manifest, options.settings_from(args, BackendSettings)
     registry = Registry(options.settings_from(args, BaselineSettings), manifest.inputs)
     test, training = _data(args, bundle)
@@ -79,9 +76,8 @@ def run(args: Namespace) -> int:
         for name, score in comparison.scores.items()
     }
     how = {"tolerance_s": args.tolerance_s, "rate_hz": settings.rate_hz, "seen_in_training": seen}
-    write_json(
-        args.out / "eval.json", result := {"version": EVALUATION_VERSION, **how, "models": models}
-    )
+    result = {"version": EVALUATION_VERSION, **how, "models": models}
+    write_json(args.out / "eval.json", result)
     plot_all(comparison.scores, comparison.findings, args.out)
     text = [describe(models), *(f"Warning: {each}" for each in _leaks(seen)), f"Plots: {args.out}"]
     print(json.dumps(result) if args.json else "\n\n".join(text))

@@ -24,12 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_recordings(parser)
     add = parser.add_argument
     add("--task", type=Path, required=True, help="The task file.")
-    add(
-        "--out",
-        type=Path,
-        default=Path("labels.csv"),
-        help="The page goes beside it. Default: labels.csv",
-    )
+    add("--out", type=Path, default="labels.csv", help="Default: labels.csv, with a page beside it")
     add("--labels", help=f"{options.LABELS_HELP} They are kept, and only the rest is proposed.")
     add("--overwrite", action="store_true", help="Replace --out and its page.")
     options.add_gripper(parser)
@@ -50,19 +45,14 @@ def run(args: Namespace) -> int:
         raise StageGuardError(
             f"{taken[0]} exists and may hold corrections; choose another --out, or add --overwrite"
         )
-    known, entries = (
-        args.labels and LabelSource(args.labels, task),
-        options.catalogue_from(args).entries,
-    )
+    known = args.labels and LabelSource(args.labels, task)
+    entries = options.catalogue_from(args).entries
     reviews = review(entries, task, robot, args.gripper, known)
     others = known.rows_apart_from(entries) if known else {}
     write_labels(args.out, {each.id: each.rows for each in reviews} | others)
     write_bytes(page, label_page(task, reviews, others, args.out.name))
-    print(
-        _as_json(reviews)
-        if args.json
-        else f"{_as_text(reviews)}\nWrote {args.out}. Check it in {page}"
-    )
+    text = f"{_as_text(reviews)}\nWrote {args.out}. Check it in {page}"
+    print(_as_json(reviews) if args.json else text)
     return 0
 
 

@@ -31,11 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_gripper(parser)
     add("--no-joints", action="store_true", help="Use the cameras alone.")
     add("--out", type=Path, required=True, help="The JSONL file. Its frames go beside it.")
-    add(
-        "--chat",
-        action="store_true",
-        help="Also write the training split as chats, for fine-tuning.",
-    )
+    add("--chat", action="store_true", help="Also write the training split as chats to tune on.")
     options.add_json(parser)
     hand = parser.add_mutually_exclusive_group().add_argument
     hand("--hand", help="A PoseStamped topic, or a column that starts with the hand's x, y and z.")
@@ -63,17 +59,7 @@ def run(args: Namespace) -> int:
             json.dumps({"families": {k: vars(v) for k, v in yields.items()}, "held_out": held_out})
         )
         return 0
-    rows = [
-        [
-            code,
-            each.kept[TRAIN],
-            each.kept[TEST],
-            f"Skipped: {each.skipped}"
-            if each.skipped
-            else ", ".join(f"{n} {why}" for why, n in each.dropped.items()),
-        ]
-        for code, each in yields.items()
-    ]
+    rows = [[code, its.kept[TRAIN], its.kept[TEST], its.note] for code, its in yields.items()]
     print(markdown(["Family", "Train", "Test", "Dropped as ambiguous"], rows))
     print(f"\nHeld out: {listing(held_out, 40)}\nWrote {' and '.join(map(str, written))}")
     return 0

@@ -11,6 +11,8 @@ from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.json_lines import write_lines
 from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.student import BundleStudent
 from stageguard_ros.vlm.settings import EndpointSettings
 
 if TYPE_CHECKING:
@@ -25,14 +27,8 @@ def configure(parser: ArgumentParser) -> None:
     who("--vlm", help="Or a model for transformers: a hub name or a folder.")
     who("--endpoint", metavar="URL", help="Or an OpenAI-compatible endpoint.")
     add("--endpoint-model", default="", help="Default: the only one that it serves")
-    add(
-        "--vlm-side",
-        type=int,
-        choices=range(64, 513, 64),
-        default=512,
-        metavar="PIXELS",
-        help="What SmolVLM sees. Default: 512",
-    )
+    sides, what = range(64, 513, 64), "What SmolVLM sees. Default: 512"
+    add("--vlm-side", type=int, choices=sides, default=512, metavar="PIXELS", help=what)
     add("--split", choices=("test", "train"), default="test", help="Default: test")
     add("--per-family", type=int, default=0, help="Ask at most this many. Default: all")
     add("--out", type=Path, help="A JSONL file for each question's reply.")
@@ -50,9 +46,8 @@ def run(args: Namespace) -> int:
     if args.out and args.out.resolve() == args.questions.resolve():
         raise StageGuardError("--out would overwrite the questions; choose another file")
     everything = read_records(args.questions)
-    if not (
-        asked := runner.sample([r for r in everything if r.split == args.split], args.per_family)
-    ):
+    asked = runner.sample([r for r in everything if r.split == args.split], args.per_family)
+    if not asked:
         raise StageGuardError(
             f"{args.questions} has no {args.split} questions; try another --split"
         )
@@ -72,7 +67,7 @@ def run(args: Namespace) -> int:
 
 def _respondent(args: Namespace) -> tuple[Respondent, str]:
     """With the name under which its replies are kept. A student is too quick to need that."""
-    from stageguard_ros.qa.respondents import EndpointRespondent, LocalRespondent
+    from stageguard_ros.qa.respondents import EndpointRespondent, LocalRespondent, StudentRespondent
 
     folder = args.questions.parent
     if args.endpoint:
@@ -85,12 +80,7 @@ def _respondent(args: Namespace) -> tuple[Respondent, str]:
     if args.vlm:
         from stageguard_ros.vlm.local import LocalVlm
 
-        return LocalRespondent(
-            LocalVlm(args.vlm, args.vlm_side), folder
-        ), f"{args.vlm} {args.vlm_side}"
-    from stageguard_ros.qa.student import StudentRespondent
-    from stageguard_ros.runtime.bundle import Bundle
-    from stageguard_ros.runtime.student import BundleStudent
-
+        vlm = LocalVlm(args.vlm, args.vlm_side)
+        return LocalRespondent(vlm, folder), f"{args.vlm} {args.vlm_side}"
     student = BundleStudent(Bundle.open(args.model), options.settings_from(args, BackendSettings))
     return StudentRespondent(student, folder), ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from stageguard_ros.cli import options
@@ -16,16 +17,10 @@ _log = logging.getLogger(__name__)
 
 def configure(parser: ArgumentParser) -> None:
     add_demonstrations(parser)
-    parser.add_argument("--out", type=Path, required=True, help="The bundle folder to write.")
-    parser.add_argument(
-        "--distilled",
-        type=Path,
-        action="append",
-        help="A folder written by `stageguard distill`. Default: ask the built-in teacher",
-    )
-    parser.add_argument(
-        "--questions", type=Path, help="A file written by `qa build`, to learn as well."
-    )
+    add = partial(parser.add_argument, type=Path)
+    add("--out", required=True, help="The bundle folder to write.")
+    add("--distilled", action="append", help="What `distill` wrote. Default: the built-in teacher")
+    add("--questions", help="A file written by `qa build`, to learn as well.")
     options.add_settings(parser, TrainSettings, "student")
 
 
@@ -34,9 +29,7 @@ def run(args: Namespace) -> int:
     from stageguard_ros.training.distillation.rationales import read_rationales
 
     settings, data = options.settings_from(args, TrainSettings), demonstrations_from(args)
-    rationales = args.distilled and [
-        each for path in args.distilled for each in read_rationales(path)
-    ]
+    rationales = args.distilled and [r for path in args.distilled for r in read_rationales(path)]
     questions = args.questions and QuestionSet.read(args.questions, data.rig.cameras)
     from stageguard_ros.training.trainer import train  # After the checks, as torch is slow to load.
 

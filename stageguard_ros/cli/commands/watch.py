@@ -6,12 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "monitor",
-        nargs="?",
-        default="/stageguard",
-        help="The node's full name. Default: /stageguard",
-    )
+    text = "The node's full name. Default: /stageguard"
+    parser.add_argument("monitor", nargs="?", default="/stageguard", help=text)
 
 
 def run(args: Namespace) -> int:

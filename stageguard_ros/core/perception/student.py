@@ -15,18 +15,10 @@ from stageguard_ros.core.settings import Thresholds
 
 
 class Student(Protocol):
-    @property
-    def spec(self) -> InputSpec: ...
-
-    @property
-    def thresholds(self) -> Thresholds: ...
-
-    @property
-    def rate_hz(self) -> float:
-        """The decision rate that it was trained and calibrated at."""
-
-    @property
-    def traits(self) -> Sequence[Trait]: ...
+    spec: InputSpec
+    thresholds: Thresholds
+    rate_hz: float  # The decision rate that it was trained and calibrated at.
+    traits: tuple[Trait, ...]
 
     def check(self, task: Task) -> list[str]:
         """Warnings about `task`. Raises if the student cannot be asked about it at all."""

@@ -33,7 +33,9 @@ class Label:
 
 
 @dataclass(frozen=True)
-class TrueTransition:
+class Event:
+    """The bare facts of a transition."""
+
     time_s: float
     kind: Kind
     stage: str
@@ -59,19 +61,19 @@ class Truth:
         )
 
     @cached_property
-    def course(self) -> list[TrueTransition]:
+    def course(self) -> list[Event]:
         """What a perfect monitor would say. It walks the plan in order, so it passes over a stage
         that is done out of turn, and of several that come undone at once it names one."""
         names, cursor = [stage.name for stage in self.task.leaves], Cursor(self.task)
-        course: list[TrueTransition] = []
+        course: list[Event] = []
         for time_s in dict.fromkeys(change.time_s for change in self.transitions):
             holds = [self.is_done(name, time_s) for name in names]
             while undone := [i for i in cursor.holding if not holds[i]]:
                 cursor = cursor.at(undone[0])
                 if not course or course[-1].time_s != time_s:
-                    course.append(TrueTransition(time_s, Kind.REGRESS, cursor.name))
+                    course.append(Event(time_s, Kind.REGRESS, cursor.name))
             while cursor.stage and holds[cursor.index]:
-                course.append(TrueTransition(time_s, Kind.ADVANCE, cursor.name))
+                course.append(Event(time_s, Kind.ADVANCE, cursor.name))
                 cursor = cursor.advanced()
         return course
 
@@ -118,8 +120,8 @@ class Truth:
                 return label
         return None
 
-    def _changes(self, stage: str) -> list[TrueTransition]:
-        changes: list[TrueTransition] = []
+    def _changes(self, stage: str) -> list[Event]:
+        changes: list[Event] = []
         done, last_end_s = False, 0.0
         for label in (label for label in self.labels if label.stage == stage):
             if label.outcome is Outcome.UNDONE:
@@ -128,14 +130,14 @@ class Truth:
                         f"'{stage}' comes undone at {label.end_s:g} s but is not done then; "
                         "add a row with the outcome 'done' that ends when it was completed"
                     )
-                changes.append(TrueTransition(label.end_s, Kind.REGRESS, stage))
+                changes.append(Event(label.end_s, Kind.REGRESS, stage))
             elif label.start_s < last_end_s:
                 raise StageGuardError(
                     f"two rows for '{stage}' overlap at {label.start_s:g} s; remove or correct one"
                 )
             elif done:  # A new attempt shows that the last one did not hold.
-                changes.append(TrueTransition(label.start_s, Kind.REGRESS, stage))
+                changes.append(Event(label.start_s, Kind.REGRESS, stage))
             done, last_end_s = label.outcome is Outcome.DONE, label.end_s
             if done:
-                changes.append(TrueTransition(label.end_s, Kind.ADVANCE, stage))
+                changes.append(Event(label.end_s, Kind.ADVANCE, stage))
         return changes

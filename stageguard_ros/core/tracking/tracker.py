@@ -161,9 +161,7 @@ class Tracker:
         if not self._blind and self._watched() and (self._stamp_ns is not None or self._begun):
             self._blind = self._attempt.went_blind = True
             self._emit(Kind.BLIND, reason=reason)
-        elif (
-            self._armed
-        ):  # Not together with `blind`, which ends a watch before it could hear this.
+        elif self._armed:  # Not with `blind`, which ends a watch before it could hear this.
             self._check_timeout()
 
     def take_transitions(self) -> tuple[Transition, ...]:

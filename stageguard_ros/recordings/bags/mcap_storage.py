@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import io
 import struct
+from collections import Counter
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 from mcap.data_stream import ReadDataStream
@@ -16,7 +16,14 @@ from mcap.summary import Summary
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.recordings.bags.compression import decompress_prefix
-from stageguard_ros.recordings.bags.storage import Contents, Record, Topic, Warn, count, cut_short
+from stageguard_ros.recordings.bags.storage import (
+    Contents,
+    Record,
+    Storage,
+    Topic,
+    count,
+    cut_short,
+)
 
 _MAGIC = b"\x89MCAP0\r\n"
 _RECORD_HEADER = struct.Struct("<BQ")
@@ -26,21 +33,15 @@ def _topic(channel: Channel, schema: Schema | None) -> Topic:
     return Topic(channel.topic, schema.name if schema else "", channel.message_encoding)
 
 
-class McapStorage:
-    def __init__(self, path: Path, warn: Warn) -> None:
-        self._path = path
-        self._warn = warn
-
+class McapStorage(Storage):
     def contents(self) -> Contents:
         summary = self._summary()
         if not summary or not summary.statistics or not summary.statistics.channel_message_counts:
             return count(self._scan())
-        counts: dict[Topic, int] = {}
+        counts, statistics = Counter[Topic](), summary.statistics
         for number, channel in summary.channels.items():
             topic = _topic(channel, summary.schemas.get(channel.schema_id))
-            stored = summary.statistics.channel_message_counts.get(number, 0)
-            counts[topic] = counts.get(topic, 0) + stored
-        statistics = summary.statistics
+            counts[topic] += statistics.channel_message_counts.get(number, 0)
         return Contents(counts, statistics.message_start_time, statistics.message_end_time)
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:

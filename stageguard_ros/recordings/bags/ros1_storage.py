@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import io
 import struct
+from collections import Counter
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 from rosbags.rosbag1 import Reader, ReaderError
@@ -13,7 +13,14 @@ from rosbags.rosbag1 import Reader, ReaderError
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.recordings.bags.compression import decompress_prefix
-from stageguard_ros.recordings.bags.storage import Contents, Record, Topic, Warn, count, cut_short
+from stageguard_ros.recordings.bags.storage import (
+    Contents,
+    Record,
+    Storage,
+    Topic,
+    count,
+    cut_short,
+)
 
 ENCODING = "ros1"
 
@@ -21,18 +28,13 @@ _MAGIC = b"#ROSBAG V2.0\n"
 _MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"
 
 
-class Ros1Storage:
-    def __init__(self, path: Path, warn: Warn) -> None:
-        self._path = path
-        self._warn = warn
-
+class Ros1Storage(Storage):
     def contents(self) -> Contents:
         try:
             with Reader(self._path) as reader:
-                counts: dict[Topic, int] = {}
-                for connection in reader.connections:
-                    topic = Topic(connection.topic, connection.msgtype, ENCODING)
-                    counts[topic] = counts.get(topic, 0) + connection.msgcount
+                counts = Counter[Topic]()
+                for each in reader.connections:
+                    counts[Topic(each.topic, each.msgtype, ENCODING)] += each.msgcount
                 return Contents(counts, reader.start_time, reader.end_time)
         except ReaderError:
             return count(self._scan())

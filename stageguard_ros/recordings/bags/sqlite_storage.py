@@ -5,17 +5,19 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.recordings.bags.storage import Contents, Record, Topic, Warn, count, cut_short
+from stageguard_ros.recordings.bags.storage import (
+    Contents,
+    Record,
+    Storage,
+    Topic,
+    count,
+    cut_short,
+)
 
 
-class SqliteStorage:
-    def __init__(self, path: Path, warn: Warn) -> None:
-        self._path = path
-        self._warn = warn
-
+class SqliteStorage(Storage):
     def contents(self) -> Contents:
         with closing(self._connect()) as database:
             topics = self._topics(database)

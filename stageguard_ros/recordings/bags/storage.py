@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 Warn = Callable[[str], None]
 
@@ -34,23 +35,26 @@ class Contents:
 
     @classmethod
     def of(cls, parts: Iterable[Contents]) -> Contents:
-        counts: dict[Topic, int] = {}
+        counts = Counter[Topic]()
         span: list[int] = []
         for part in parts:
-            for topic, count in part.counts.items():
-                counts[topic] = counts.get(topic, 0) + count
+            counts.update(part.counts)
             if any(part.counts.values()):
                 span = [min([part.start_ns, *span]), max([part.end_ns, *span])]
         return cls(counts, *span)
 
 
-class Storage(Protocol):
+@dataclass(frozen=True)
+class Storage(ABC):
     """One file of a bag. Damage ends the reading with a warning, after all that is whole."""
 
-    def __init__(self, path: Path, warn: Warn) -> None: ...
+    _path: Path
+    _warn: Warn
 
+    @abstractmethod
     def contents(self) -> Contents: ...
 
+    @abstractmethod
     def records(self, topics: Collection[str]) -> Iterator[Record]: ...
 
 

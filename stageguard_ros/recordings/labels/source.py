@@ -64,6 +64,5 @@ class LabelSource:
         return {name: rows for name, rows in self._file.items() if id(rows) not in used}
 
     def find(self, entry: Entry) -> Truth | None:
-        return (
-            Truth(self._task, (row.label for row in rows)) if (rows := self.rows(entry)) else None
-        )
+        labels = [row.label for row in self.rows(entry)]
+        return Truth(self._task, labels) if labels else None

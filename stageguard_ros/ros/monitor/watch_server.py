@@ -51,8 +51,8 @@ class WatchServer:
         self._node.destroy_guard_condition(self._wake)
 
     async def _execute(self, handle: Any) -> Any:
-        stage = handle.request.stage
-        conclusion = self._begin(handle) or await self._ended()
+        stage, ended = handle.request.stage, Future(executor=self._node.executor)
+        conclusion = self._begin(handle, ended) or await ended
         if conclusion.ending is Ending.DONE:
             handle.succeed()
         elif conclusion.ending is Ending.CANCELLED:
@@ -66,7 +66,7 @@ class WatchServer:
             event_id=conclusion.event_id,
         )
 
-    def _begin(self, handle: Any) -> Conclusion | None:
+    def _begin(self, handle: Any, ended: Future) -> Conclusion | None:
         """A goal that cannot begin leaves the one before it alone."""
         if not self._is_active():
             return Conclusion(Ending.BLIND, "", INACTIVE)
@@ -76,15 +76,8 @@ class WatchServer:
         except StageGuardError as error:
             return Conclusion(Ending.REFUSED, "", str(error))
         self._end(Conclusion(Ending.PREEMPTED, "", "a newer goal has taken over"))
-        self._goal = _Goal(
-            handle, Watch(armed), time.monotonic(), Future(executor=self._node.executor)
-        )
+        self._goal = _Goal(handle, Watch(armed), time.monotonic(), ended)
         return None
-
-    async def _ended(self) -> Conclusion:
-        assert self._goal
-        conclusion: Conclusion = await self._goal.ended
-        return conclusion
 
     def _cancel(self, handle: Any) -> Any:
         self._wake.trigger()  # By then the goal is marked as cancelling.
@@ -101,13 +94,8 @@ class WatchServer:
             status = update.status
             if goal.watch.is_past(update):  # It shows only that the monitor lives.
                 status = replace(goal.watch.armed, state=State.UNKNOWN)
-            goal.handle.publish_feedback(
-                WatchStage.Feedback(
-                    state=status.state.value,
-                    stage_progress=status.stage_progress,
-                    probability=status.probability,
-                )
-            )
+            numbers = {"stage_progress": status.stage_progress, "probability": status.probability}
+            goal.handle.publish_feedback(WatchStage.Feedback(state=status.state.value, **numbers))
         if self._goal and self._goal.handle.is_cancel_requested:
             self._end(Conclusion(Ending.CANCELLED, ""))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -18,11 +18,8 @@ Inputs = Mapping[str, np.ndarray | tuple[np.ndarray, ...]]
 class Backend(Protocol):
     """A bundle's graphs, loaded and ready. One thread at a time may use it."""
 
-    @property
-    def description(self) -> str: ...
-
-    @property
-    def warnings(self) -> Sequence[str]: ...
+    description: str
+    warnings: list[str]
 
     def run(self, graph: str, inputs: Inputs) -> Tensors:
         """The outputs by name. They belong to the caller, and no later run changes them."""

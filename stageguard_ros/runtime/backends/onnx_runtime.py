@@ -40,8 +40,6 @@ def _quantised(bundle: Bundle, graph: str) -> bytes:
 
 
 class OnnxRuntimeBackend:
-    warnings = ()
-
     def __init__(
         self, bundle: Bundle, device: str, threads: int, eight_bit: Sequence[str] = ()
     ) -> None:
@@ -62,6 +60,7 @@ class OnnxRuntimeBackend:
         options.intra_op_num_threads = threads or default_threads()
         # Between decisions the cores belong to the robot's other processes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self.warnings: list[str] = []
         self._sessions: dict[str, Any] = {}
         for name, files in bundle.manifest.graphs.items():
             model = _quantised(bundle, name) if name in eight_bit else bundle.folder / files.onnx

@@ -49,7 +49,7 @@ NO_WORD = -100
 class Batch:
     """`patches` is [window, slot, camera, patch, feature]; targets are [window, question].
 
-    `asks` numbers the `instructions`. The first windows have a caption for their first question:
+    `asks` numbers the `instructions`. The first windows explain their first question:
     `words` in the student's vocabulary, which are `tokens` in the base model's.
     """
 
@@ -160,14 +160,13 @@ class Examples:
     def _showing(
         self, explanation: ExplanationTarget, examples: Sequence[_Example]
     ) -> list[_Example]:
-        """The examples at a caption's moment, and on its side of any transition."""
+        """The examples at an explanation's moment, and on its side of any transition."""
         demonstration = self._demonstrations[explanation.demonstration]
         truth, targets = demonstration.truth, self._targets[explanation.demonstration]
         stage, time_s = truth.task.index(explanation.stage), explanation.time_s
         fits = targets.done[:, stage] == truth.is_done(explanation.stage, time_s)
-        fits &= targets.taught[:, stage] & (
-            abs(demonstration.times_s - time_s) <= _EXPLANATION_NEAR_S
-        )
+        fits &= abs(demonstration.times_s - time_s) <= _EXPLANATION_NEAR_S
+        fits &= targets.taught[:, stage]
         return [example for example in examples if fits[example.frames[-1]] and not example.rewound]
 
     def _replay(self, index: int, poses: Floats, rewinds: bool) -> Iterator[_Example]:

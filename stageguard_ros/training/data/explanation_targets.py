@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.labelling.tracks import measure_tracks
-from stageguard_ros.labelling.units import cut
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.runtime.prompts import PromptWriter
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.distillation.builtin import BuiltinTeacher
-from stageguard_ros.training.distillation.questions import Answer, check, questions
+from stageguard_ros.training.distillation.questions import Answer, check, questions_of
 from stageguard_ros.training.distillation.rationales import Rationale
 
 MAX_EXPLANATION_TOKENS = 80
@@ -43,28 +41,22 @@ class ExplanationTargets:
 def builtin_rationales(
     data: LabelledData, demonstrations: Sequence[Demonstration]
 ) -> list[list[Rationale]]:
-    teacher = BuiltinTeacher()
-    tracks = measure_tracks(
-        [each.signals(data.rig.joints) for each in demonstrations], data.rig.robot
-    )
+    teacher, signals = BuiltinTeacher(), [each.signals(data.rig.joints) for each in demonstrations]
     return [
         [
             Rationale.of(source.entry.id, question, answer, teacher)
-            for question in questions(source.truth, [cut(track) for track in arms])
+            for question in asked
             if isinstance(answer := check(teacher.reply(question, ()), question), Answer)
         ]
-        for source, arms in zip(data.sources, tracks, strict=True)
+        for source, asked in zip(data.sources, questions_of(data, signals), strict=True)
     ]
 
 
 def match_rationales(rationales: Sequence[Rationale], data: LabelledData) -> list[list[Rationale]]:
-    """Each source's lessons, provided that they are for these episodes and labels."""
+    """Each source's rationales, provided that they are for these episodes and labels."""
     matched = [_rationales_of(source, rationales) for source in data.sources]
-    if unexplained := [
-        task.name
-        for task in data.tasks
-        if not any(rationale.task == task.name for its in matched for rationale in its)
-    ]:
+    explained = {rationale.task for its in matched for rationale in its}
+    if unexplained := [task.name for task in data.tasks if task.name not in explained]:
         raise StageGuardError(
             f"--distilled explains no training episode of {listing(unexplained)}; "
             "run `stageguard distill` on these recordings"
@@ -73,20 +65,14 @@ def match_rationales(rationales: Sequence[Rationale], data: LabelledData) -> lis
 
 
 def _rationales_of(source: Source, rationales: Sequence[Rationale]) -> list[Rationale]:
-    task = source.truth.task
-    own = [
-        each
-        for each in rationales
-        if (each.task, each.episode) == (task.name, str(source.entry.id))
-    ]
+    truth, task = source.truth, source.truth.task
+    own = [r for r in rationales if (r.task, r.episode) == (task.name, str(source.entry.id))]
     stages = {stage.name for stage in task.leaves}
-    for rationale in own:
-        if rationale.stage not in stages or rationale.done != source.truth.is_done(
-            rationale.stage, rationale.time_s
-        ):
+    for each in own:
+        if each.stage not in stages or each.done != truth.is_done(each.stage, each.time_s):
             raise StageGuardError(
-                f"the explanation of '{rationale.stage}' at {rationale.time_s:g} s in episode "
-                f"{rationale.episode} contradicts the labels; run `stageguard distill` again"
+                f"the explanation of '{each.stage}' at {each.time_s:g} s in episode "
+                f"{each.episode} contradicts the labels; run `stageguard distill` again"
             )
     return own
 
@@ -94,15 +80,11 @@ def _rationales_of(source: Source, rationales: Sequence[Rationale]) -> list[Rati
 def explanation_targets(
     rationales: Sequence[Sequence[Rationale]], texts: Sequence[str], writer: PromptWriter
 ) -> ExplanationTargets:
-    """`texts` has one for each lesson, in order. Empty and overlong ones are left out."""
+    """`texts` has one for each rationale, in order. Empty and overlong ones are left out."""
     owners = [(number, rationale) for number, its in enumerate(rationales) for rationale in its]
     vocabulary, items = {-1: 0}, []
     for (number, rationale), text in zip(owners, texts, strict=True):
         if 0 < len(tokens := writer.encode(text)) < MAX_EXPLANATION_TOKENS:
             words = [vocabulary.setdefault(token, len(vocabulary)) for token in tokens]
             items.append(ExplanationTarget(number, rationale.time_s, rationale.stage, (*words, 0)))
-    return (
-        ExplanationTargets(tuple(items), (0, *list(vocabulary)[1:]))
-        if items
-        else ExplanationTargets()
-    )
+    return ExplanationTargets(tuple(items), (0, *list(vocabulary)[1:]) if items else ())

@@ -18,8 +18,8 @@ from stageguard_ros.core.perception.student import Student
 from stageguard_ros.core.samples import Floats, Pixels
 from stageguard_ros.qa.families import FAMILIES
 from stageguard_ros.qa.records import TEST, TRAIN, Record, parse_answer, read_records
+from stageguard_ros.qa.respondents import StudentRespondent
 from stageguard_ros.qa.rules import LAGS_S
-from stageguard_ros.qa.student import StudentRespondent
 
 _FAMILIES_A_BATCH = 2  # Few, since each one's options lengthen the text.
 _WELL = 0.8
@@ -72,9 +72,8 @@ class QaExamples:
         self._rows: dict[str, int] = {}
         with scratch.open("wb") as stream:
             for record in tqdm(records, desc="Encoding", unit="question"):
-                for name, picture in zip(
-                    record.images, record.pictures(questions.folder), strict=True
-                ):
+                pictures = record.pictures(questions.folder)
+                for name, picture in zip(record.images, pictures, strict=True):
                     if name not in self._rows:
                         self._rows[name] = len(self._rows)
                         patches = encode(record.views(picture, spec.cameras))

@@ -42,7 +42,7 @@ _EXAMPLES = {
 def condense(
     rationales: Sequence[Rationale], base: BaseModel, device: torch.device, work: Path
 ) -> list[str]:
-    """For each lesson, a short text that agrees with its label and its trace, or an empty one."""
+    """For each rationale, a short text that agrees with its label and signals, or none."""
     path = work / f"{result_key(base.name, rationales)}.json"
     if path.exists():
         return list(json.loads(path.read_bytes()))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,8 +15,6 @@ from stageguard_ros.audit.stills import jpeg_base64
 from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.files.cache import cached_reply, digest
 from stageguard_ros.labelling.signals import read_signals
-from stageguard_ros.labelling.tracks import measure_tracks
-from stageguard_ros.labelling.units import cut
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.training.distillation.builtin import BuiltinTeacher
@@ -27,7 +25,7 @@ from stageguard_ros.training.distillation.questions import (
     Shot,
     Teacher,
     check,
-    questions,
+    questions_of,
 )
 from stageguard_ros.training.distillation.rationales import Rationale
 from stageguard_ros.training.distillation.settings import TeacherSettings
@@ -71,12 +69,7 @@ def distill(
         with located(f"episode {source.entry.id}"):
             signals.append(read_signals(data.rig, source.entry.episode, grippers))
             source.check_duration(signals[-1].times_s[-1])
-    asked = [
-        list(questions(source.truth, [cut(track) for track in tracks]))
-        for source, tracks in zip(
-            data.sources, measure_tracks(signals, data.rig.robot), strict=True
-        )
-    ]
+    asked = questions_of(data, signals)
     rationales, corrected, dropped = [], 0, Counter[str]()
     with tqdm(total=sum(map(len, asked)), desc="Asking", unit="decision") as bar:
         for source, its in zip(data.sources, asked, strict=True):
@@ -122,16 +115,10 @@ def _with_shots(asked: Sequence[Question], source: Source, rig: Rig) -> list[Que
             with located(f"episode {source.entry.id}"):
                 latest = [jpeg_base64(frame.load(), _SHOT_SIDE, 85) for frame in observation.frames]
             images |= dict.fromkeys(due, latest)
-    return [
-        replace(
-            question,
-            shots=tuple(
-                Shot(f"Camera {json.dumps(camera)}, {when}:", jpeg)
-                for lag, when in ((_EARLIER_S, "a moment ago"), (0.0, "now"))
-                for camera, jpeg in zip(
-                    rig.cameras, images.get(question.time_s - lag, latest), strict=False
-                )
-            ),
-        )
-        for question in asked
-    ]
+
+    def shots(time_s: float) -> Iterator[Shot]:
+        for lag, when in ((_EARLIER_S, "a moment ago"), (0.0, "now")):
+            for camera, jpeg in zip(rig.cameras, images.get(time_s - lag, latest), strict=False):
+                yield Shot(f"Camera {json.dumps(camera)}, {when}:", jpeg)
+
+    return [replace(question, shots=tuple(shots(question.time_s))) for question in asked]

@@ -11,7 +11,10 @@ import numpy as np
 
 from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.plan.task import Stage, Task
-from stageguard_ros.labelling.units import Unit
+from stageguard_ros.labelling.signals import Signals
+from stageguard_ros.labelling.tracks import measure_tracks
+from stageguard_ros.labelling.units import Unit, cut
+from stageguard_ros.recordings.labelled import LabelledData
 from stageguard_ros.training.distillation.facts import Facts, contradiction, describe, facts_at
 
 CONTINUE, SWITCH, NO_STAGE = "continue", "switch", "none"
@@ -88,13 +91,8 @@ class Exchange:
 
 
 class Teacher(Protocol):
-    @property
-    def name(self) -> str:
-        """Stored with each explanation, and part of the key under which it is cached."""
-
-    @property
-    def is_model(self) -> bool:
-        """A model looks at frames, and its explanations are recorded as model-labelled."""
+    name: str  # Stored with each explanation, and part of the key under which it is cached.
+    is_model: bool  # A model looks at frames, and its explanations are recorded as model-labelled.
 
     def reply(self, question: Question, earlier: Sequence[Exchange]) -> str:
         """Text that should hold a JSON object with the `FIELDS`."""
@@ -111,6 +109,12 @@ def questions(truth: Truth, arms: Sequence[Sequence[Unit]]) -> Iterator[Question
             if label.start_s <= time_s <= arms[0][-1].end_s:
                 done = truth.is_done(stage.name, time_s)
                 yield Question(truth.task, stage, time_s, done, facts_at(arms, time_s))
+
+
+def questions_of(data: LabelledData, signals: Sequence[Signals]) -> list[list[Question]]:
+    """For each episode."""
+    episodes = zip(data.sources, measure_tracks(signals, data.rig.robot), strict=True)
+    return [[*questions(source.truth, [*map(cut, tracks)])] for source, tracks in episodes]
 
 
 def check(reply: str, question: Question) -> Answer | str:

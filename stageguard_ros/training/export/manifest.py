@@ -17,9 +17,7 @@ from stageguard_ros.runtime.manifest import (
     WordingSpec,
 )
 from stageguard_ros.sensors import preprocess
-from stageguard_ros.training.data.explanation_targets import (
-    ExplanationTargets,
-)
+from stageguard_ros.training.data.explanation_targets import ExplanationTargets
 from stageguard_ros.training.distillation.rationales import Rationale
 from stageguard_ros.training.model.student import MAX_TEXT_TOKENS, QUESTIONS
 from stageguard_ros.training.settings import TrainSettings

@@ -129,7 +129,7 @@ class Decider(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         """Logits of done and progress, for the instructions that `asks` numbers for each window.
 
-        A quizzed student adds a third, for the instruction as an option of a process question.
+        One that learns process questions adds a third, for the instruction as an option.
 
         `words` holds embeddings of what has been said so far about the first question of the first
         windows. With it come the logits of the first word and of the one after each.
