@@ -1,7 +1,5 @@
 """Spoil one camera from the middle of each episode's first stage, and count the abstentions."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 from collections.abc import Callable, Iterable, Iterator

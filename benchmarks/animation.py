@@ -1,7 +1,5 @@
 """Make the README's animation: a closed-loop run in which the student notices a dropped object."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

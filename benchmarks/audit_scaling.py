@@ -3,8 +3,6 @@
 The last line of output is JSON.
 """
 
-from __future__ import annotations
-
 import argparse
 import io
 import itertools

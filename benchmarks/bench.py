@@ -3,8 +3,6 @@
 Each runs alone, in a process of its own, on the same threads. The last line of output is JSON.
 """
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import json

@@ -3,8 +3,6 @@
 The last line of the output holds the success rates as JSON.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

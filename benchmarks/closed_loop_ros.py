@@ -3,8 +3,6 @@
 The simulator never runs ahead of real time. The last line of the output is JSON.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import signal

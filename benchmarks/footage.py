@@ -1,7 +1,5 @@
 """Real footage at a chosen size, for the speed benchmarks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path

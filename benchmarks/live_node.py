@@ -4,8 +4,6 @@ The first stage is done and undone all the while, so explanations are being word
 `scripts/loopback.sh`. The last line of output is JSON.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import tempfile

@@ -1,7 +1,5 @@
 """A process's memory."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 

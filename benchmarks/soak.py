@@ -3,8 +3,6 @@
 Run it through `scripts/loopback.sh`. The last line of output is JSON.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import tempfile

@@ -1,7 +1,5 @@
 """Replay the shipped recording over DDS through the live node, and print each transition."""
 
-from __future__ import annotations
-
 import signal
 import subprocess
 import sys

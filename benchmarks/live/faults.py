@@ -3,8 +3,6 @@
 Each returns how long it took to show in `/diagnostics`, and fails an assertion on wrong behaviour.
 """
 
-from __future__ import annotations
-
 import math
 import re
 import shutil

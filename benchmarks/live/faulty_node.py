@@ -1,7 +1,5 @@
 """The real node, whose inference, disk or publisher misbehaves as a file by its journal says."""
 
-from __future__ import annotations
-
 import errno
 import os
 import sys

@@ -1,7 +1,5 @@
 """A robot that goes to and fro in real footage, before or after the end of its first stage."""
 
-from __future__ import annotations
-
 import array
 import itertools
 import time

@@ -1,7 +1,5 @@
 """Real nodes in processes of their own, and a peer in this one that talks to them over DDS."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

@@ -1,7 +1,5 @@
 """A real node on a feed, with a consumer that goes by event ids."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import time

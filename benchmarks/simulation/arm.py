@@ -1,7 +1,5 @@
 """Motions of the hand. Each yields one action per control step."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator
 

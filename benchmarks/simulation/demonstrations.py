@@ -1,7 +1,5 @@
 """Demonstrations: the scripted skills, switched by an operator who knows the truth but is slow."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The faults, and which of them each run gets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum
 

@@ -1,7 +1,5 @@
 """Where the gripper takes hold of each thing."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Makes LIBERO's scenes quick to render without a GPU."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import mujoco

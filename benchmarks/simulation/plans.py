@@ -1,7 +1,5 @@
 """The `libero_10` tasks that the benchmark uses, as plans of skills."""
 
-from __future__ import annotations
-
 from argparse import ArgumentTypeError
 from dataclasses import dataclass
 from enum import Enum

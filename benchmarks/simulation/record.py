@@ -3,8 +3,6 @@
 A bag that is already in the output folder is kept, so an interrupted recording resumes.
 """
 
-from __future__ import annotations
-
 import argparse
 import shutil
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The simulated robot's sensors and rates. Importing this needs no simulator."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

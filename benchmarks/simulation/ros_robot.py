@@ -1,7 +1,5 @@
 """The simulator as a ROS 2 robot: it publishes its sensors and `/clock`, and serves the skills."""
 
-from __future__ import annotations
-
 import array
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One of LIBERO's scenes: the simulator, its sensors and its geometry."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 from typing import Any

@@ -1,7 +1,5 @@
 """Counts for the metrics, from a run's events and the simulator's truth."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Scripted skills. Each can start from any state, and none ever says that it is done."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

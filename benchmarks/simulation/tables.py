@@ -1,7 +1,5 @@
 """The closed-loop benchmark's results as Markdown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 

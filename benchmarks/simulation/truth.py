@@ -1,7 +1,5 @@
 """Which stages hold, by the simulator's predicates and contacts."""
 
-from __future__ import annotations
-
 from collections import deque
 
 from benchmarks.simulation.plans import Action, Plan, Step

@@ -1,7 +1,5 @@
 """A run of one task: the robot, whichever skill it was last told to run, and the faults."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 

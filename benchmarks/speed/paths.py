@@ -1,7 +1,5 @@
 """The student's decision path, from image messages to the tracker's events. It needs no torch."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """What the student is timed against, in plain PyTorch. Each uses a GPU if there is one."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Sequence

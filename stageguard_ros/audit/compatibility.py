@@ -1,7 +1,5 @@
 """Whether a bundle can run on a recording, told without loading its graphs."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import islice
 

@@ -1,7 +1,5 @@
 """From one episode's result to what an engineer asks: which runs failed, where, and why."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any

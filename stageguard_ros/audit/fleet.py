@@ -1,7 +1,5 @@
 """Audits the episodes that have no stored result yet."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 

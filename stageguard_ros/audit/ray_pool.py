@@ -1,7 +1,5 @@
 """Audits episodes on a Ray cluster, whose machines see the recordings at the same paths."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from dataclasses import replace

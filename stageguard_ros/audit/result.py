@@ -1,7 +1,5 @@
 """What auditing one episode yields. It is stored as JSON, and all reports are made from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Keeps a bounded number of small frames for the report, however long the recording."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """An audit's folder, in which each episode's result is kept as soon as it exists."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import replace

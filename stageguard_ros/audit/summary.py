@@ -1,7 +1,5 @@
 """What the findings of many episodes add up to."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median

@@ -1,7 +1,5 @@
 """The entry point: parses the command line, and turns errors into messages."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import logging

@@ -1,7 +1,5 @@
 """What the monitor says: transitions, which happen once, and its status, which is always there."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field

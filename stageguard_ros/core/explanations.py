@@ -1,7 +1,5 @@
 """Why a transition happened, in words."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

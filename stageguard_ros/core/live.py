@@ -1,7 +1,5 @@
 """Runs a monitor on live data: inference on a thread of its own, and a watchdog outside it."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time

@@ -1,7 +1,5 @@
 """The one decision loop. The node, the audit, `eval`, calibration and the benchmarks all run it."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections.abc import Iterable, Iterator

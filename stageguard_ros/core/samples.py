@@ -1,7 +1,5 @@
 """What sensors deliver, and what the monitor makes of it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

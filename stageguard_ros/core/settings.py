@@ -1,7 +1,5 @@
 """The monitor's settings. The node's parameters and their docs come from this one schema."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The fields of the monitor's messages, less their headers, for whoever serializes them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Checks of the installed packages and of the back ends."""
 
-from __future__ import annotations
-
 import os
 import platform
 from collections.abc import Iterator

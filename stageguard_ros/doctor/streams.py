@@ -1,7 +1,5 @@
 """Checks of what was heard on the monitor's topics."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 

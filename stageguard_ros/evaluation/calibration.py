@@ -1,7 +1,5 @@
 """Sets a temperature and thresholds on held-out episodes, for a student and a baseline alike."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product

@@ -1,7 +1,5 @@
 """Runs the student and the baselines over the same episodes, one task at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

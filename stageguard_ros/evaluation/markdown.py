@@ -1,7 +1,5 @@
 """Figures as Markdown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from stageguard_ros.evaluation.statistics import wilson_interval

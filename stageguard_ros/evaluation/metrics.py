@@ -1,7 +1,5 @@
 """The one scorer. Each metric is counted for an episode, and the counts of several add up."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence

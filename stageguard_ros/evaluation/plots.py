@@ -1,7 +1,5 @@
 """An evaluation as pictures."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

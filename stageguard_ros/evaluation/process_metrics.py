@@ -1,7 +1,5 @@
 """How a run got where it got, from its progress curve, as PRM-as-a-Judge defines it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Scores as tables."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Statistics that know nothing of robots."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Writes that leave either the old content or the new, never a part."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

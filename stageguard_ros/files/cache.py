@@ -1,7 +1,5 @@
 """The keys under which slow work is kept, so that none is reused wrongly."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Iterable

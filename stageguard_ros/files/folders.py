@@ -1,7 +1,5 @@
 """Where StageGuard keeps things."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

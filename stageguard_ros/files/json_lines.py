@@ -1,7 +1,5 @@
 """Files with one JSON value on each line."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The labels file: a CSV with one row for each attempt at a stage."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The outcomes file: a CSV that says of each episode whether it succeeded."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, located

@@ -1,7 +1,5 @@
 """CSV files: read as spreadsheets save them, and written so that they are safe to open in one."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

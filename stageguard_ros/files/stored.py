@@ -1,7 +1,5 @@
 """Dataclasses to and from the JSON that StageGuard stores. Unknown keys are skipped."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar
 
 import cattrs

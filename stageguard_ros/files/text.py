@@ -1,7 +1,5 @@
 """Text files as editors and spreadsheets save them."""
 
-from __future__ import annotations
-
 import codecs
 import unicodedata
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The task file and the robot file."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any

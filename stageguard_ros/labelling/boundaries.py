@@ -1,7 +1,5 @@
 """The moments in an episode at which a stage could end."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise

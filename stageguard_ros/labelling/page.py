@@ -1,7 +1,5 @@
 """The page on which a person checks, corrects and saves labels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 

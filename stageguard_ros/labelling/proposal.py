@@ -1,7 +1,5 @@
 """Gives each stage of a task one of an episode's boundaries, and says which are doubtful."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """From recordings to what a person checks: labels, units and frames."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 

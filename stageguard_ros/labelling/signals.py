@@ -1,7 +1,5 @@
 """An episode's joints and a coarse view of its cameras, on one time axis."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

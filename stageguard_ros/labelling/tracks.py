@@ -1,7 +1,5 @@
 """Sorts joints into arms and grippers, and puts their motion on scales that suit any robot."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Sequence
@@ -77,13 +75,10 @@ def measure_tracks(episodes: Sequence[Signals], robot: Robot) -> list[list[Track
         arm = _arm_of(name, robot)
         fingers.setdefault(arm if arm in poses else busiest, []).append(name)
     openings = _openings(episodes, fingers, robot)
+    none: Sequence[Series | None] = [None] * len(episodes)
+    grips = {arm: openings.get(arm, none) for arm in poses}
     return [
-        [
-            Track(
-                arm, each.times_s, its[i] / typical, openings[arm][i] if arm in openings else None
-            )
-            for arm, its in poses.items()
-        ]
+        [Track(arm, each.times_s, its[i] / typical, grips[arm][i]) for arm, its in poses.items()]
         for i, each in enumerate(episodes)
     ]
 

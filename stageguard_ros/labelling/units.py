@@ -3,8 +3,6 @@
 The monitor's own `UnitCutter` must decide as the data arrives. This one can look ahead.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum

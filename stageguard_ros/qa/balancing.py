@@ -1,7 +1,5 @@
 """Chooses cases and options so that the words of a question give nothing away."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """From recordings to a file of questions, and the folder of their frames."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The twelve families: each one's wording, rule, and what it needs of a recording."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Where the hand is: from a recorded pose, or from the joints and a URDF."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

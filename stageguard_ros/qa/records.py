@@ -1,7 +1,5 @@
 """A question, the file that holds questions, and the protocol by which they are answered."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

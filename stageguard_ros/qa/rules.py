@@ -1,7 +1,5 @@
 """The rule that answers each family's question. docs/questions.md states them in words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise

@@ -1,7 +1,5 @@
 """Puts questions to a model. Its replies are kept, so an interrupted run resumes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol

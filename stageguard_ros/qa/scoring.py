@@ -1,7 +1,5 @@
 """Accuracy by family, beside what can be had without the images."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """How many questions are built, and how they are split."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from stageguard_ros.core.settings import Schema, setting

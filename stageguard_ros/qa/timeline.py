@@ -1,7 +1,5 @@
 """What the signals say happened in one episode, for questions to be asked about."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum

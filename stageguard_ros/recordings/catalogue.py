@@ -1,7 +1,5 @@
 """Finds the episodes in whatever files and folders a user points at."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter

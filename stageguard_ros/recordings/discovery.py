@@ -1,7 +1,5 @@
 """Recognises recordings among files and folders."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence

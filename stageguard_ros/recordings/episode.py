@@ -1,7 +1,5 @@
 """The one interface through which every kind of recording is read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum

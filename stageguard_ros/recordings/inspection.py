@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -94,21 +92,14 @@ def inspect_streams(episode: Episode) -> list[dict[str, Any]]:
     if isinstance(episode, Bag):
         _read_bag(episode, {(each.stream.name, each.stream.type): each for each in tallies})
     else:
-        for tally in tallies:
-            for frame in _first_frame(episode, tally.stream):
+        for tally in (each for each in tallies if each.stream.content is Content.CAMERA):
+            frame = next(episode.samples(Selection({"camera": tally.stream.name})), None)
+            if isinstance(frame, Frame):
                 height, width = frame.load().shape[:2]
                 tally.images[""] = f"{tally.stream.type} {width}x{height}"
     stamped = [tally for tally in tallies if tally.offset_ns is not None]
     reference = min(stamped, key=lambda t: t.stream.content is not Content.CAMERA, default=None)
     return [tally.summary(reference) for tally in tallies]
-
-
-def _first_frame(episode: Episode, stream: Stream) -> Iterator[Frame]:
-    if stream.content is Content.CAMERA:
-        with suppress(StopIteration):
-            sample = next(episode.samples(Selection({"camera": stream.name})))
-            assert isinstance(sample, Frame)
-            yield sample
 
 
 def _read_bag(bag: Bag, tallies: dict[tuple[str, str], _Tally]) -> None:

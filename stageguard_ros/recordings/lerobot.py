@@ -1,7 +1,5 @@
 """LeRobot data sets, versions 2 and 3, read without LeRobot."""
 
-from __future__ import annotations
-
 import heapq
 import json
 import math

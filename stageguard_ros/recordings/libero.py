@@ -1,7 +1,5 @@
 """LIBERO's HDF5 files."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager

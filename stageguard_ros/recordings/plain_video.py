@@ -1,7 +1,5 @@
 """Plain video files as episodes, with one camera for each file and no joints."""
 
-from __future__ import annotations
-
 import heapq
 import re
 from collections.abc import Iterator, Sequence

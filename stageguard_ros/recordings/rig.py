@@ -62,11 +62,8 @@ def _as_robot(selection: Selection, robot: Robot, from_bag: bool) -> Robot:
     cameras = {}
     for name, stream in selection.cameras.items():
         known = robot.cameras.get(name, CameraSource())
-        cameras[name] = (
-            replace(known, topic=known.topic or stream.lstrip("/"))
-            if from_bag
-            else replace(known, column=stream)
-        )
+        found = {"topic": known.topic or stream.lstrip("/")} if from_bag else {"column": stream}
+        cameras[name] = replace(known, **found)
     if not from_bag:
         return replace(robot, cameras=cameras, joint_columns=selection.joints)
     topics = robot.joint_topics or tuple(topic.lstrip("/") for topic in selection.joints)

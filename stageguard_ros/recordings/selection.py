@@ -1,7 +1,5 @@
 """Chooses a recording's streams for a student's cameras and joints."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Frames from video files."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Tunes glibc's allocator for a stream of large images."""
 
-from __future__ import annotations
-
 import ctypes
 import gc
 

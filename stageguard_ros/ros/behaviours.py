@@ -1,7 +1,5 @@
 """py_trees behaviours. Pass a node to the tree's `setup(node=...)`, and spin it between ticks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Listens as the node would, for `stageguard doctor`."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Headers and images as ROS writes them. This needs none of the package's own messages."""
 
-from __future__ import annotations
-
 import array
 
 from builtin_interfaces.msg import Time

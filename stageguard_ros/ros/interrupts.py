@@ -1,7 +1,5 @@
 """Lets a node finish what it must before Ctrl-C ends it."""
 
-from __future__ import annotations
-
 import signal
 from types import FrameType
 

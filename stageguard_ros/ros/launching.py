@@ -1,7 +1,5 @@
 """What the launch files share: a node whose settings are all launch arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path

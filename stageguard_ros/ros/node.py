@@ -1,7 +1,5 @@
 """The monitor as a lifecycle node."""
 
-from __future__ import annotations
-
 import logging
 import math
 import sys

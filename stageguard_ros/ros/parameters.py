@@ -1,7 +1,5 @@
 """Declares and reads ROS parameters from the settings schemas."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import Field, fields
 from typing import Any, TypeVar

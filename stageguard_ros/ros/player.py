@@ -1,7 +1,5 @@
 """Publishes a recording's cameras and joints on topics, at the pace it was recorded."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The node's own settings. It imports no ROS, so that launch files and the docs can read it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

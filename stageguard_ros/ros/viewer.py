@@ -1,7 +1,5 @@
 """A live view of a monitor, in the terminal."""
 
-from __future__ import annotations
-
 import shutil
 import sys
 import time

@@ -1,7 +1,5 @@
 """Fills a bundle's weightless graphs from the base model and the adapter, without torch."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import shutil

@@ -1,7 +1,5 @@
 """Words explanations in a low-priority process, so that no decision ever waits for one."""
 
-from __future__ import annotations
-
 import logging
 import os
 import queue

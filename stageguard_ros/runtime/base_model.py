@@ -1,7 +1,5 @@
 """The pretrained model's files, from a folder or the Hugging Face hub."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from pathlib import Path

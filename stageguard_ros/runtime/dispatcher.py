@@ -1,7 +1,5 @@
 """Journals a monitor's updates and hands them to listeners, in order and off the monitor's lock."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time

@@ -1,7 +1,5 @@
 """The student's own words for a decision, written token by token."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec

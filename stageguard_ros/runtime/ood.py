@@ -28,9 +28,8 @@ class OodDetector:
         """From image features [..., camera, feature] to [..., camera]."""
         standard = (scenes - self.centre) / self.spread
         # einsum keeps to this thread. A BLAS product would leave others spinning after it.
-        return np.asarray(
-            np.linalg.norm(np.einsum("...cf,cfa->...ca", standard, self.axes), axis=-1)
-        )
+        whitened = np.einsum("...cf,cfa->...ca", standard, self.axes)
+        return np.asarray(np.linalg.norm(whitened, axis=-1))
 
     def check(self, scenes: Floats, cameras: Sequence[str]) -> None:
         distances = self.distances(scenes)
@@ -42,14 +41,11 @@ class OodDetector:
             )
 
     def to_bytes(self) -> bytes:
-        axes = (self.axes * _STORED_SCALE).astype(np.float16)
-        return bytes(
-            save({k: np.ascontiguousarray(v) for k, v in (vars(self) | {"axes": axes}).items()})
-        )
+        arrays = vars(self) | {"axes": (self.axes * _STORED_SCALE).astype(np.float16)}
+        return bytes(save({name: np.ascontiguousarray(each) for name, each in arrays.items()}))
 
     @classmethod
     def read(cls, path: Path) -> OodDetector:
         stored = load_file(path)
-        return cls(
-            stored["centre"], stored["spread"], stored["axes"].astype(np.float32) / _STORED_SCALE
-        )
+        axes = stored["axes"].astype(np.float32) / _STORED_SCALE
+        return cls(stored["centre"], stored["spread"], axes)

@@ -1,7 +1,5 @@
 """Instructions as the decision graph reads them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

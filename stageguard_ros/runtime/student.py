@@ -1,9 +1,8 @@
 """A trained student, run by a back end."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame, Pixels
-from stageguard_ros.runtime.backends.base import Backend, BackendSettings, Inputs
+from stageguard_ros.runtime.backends.base import Backend, BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import OOD_DETECTOR
@@ -21,12 +20,10 @@ from stageguard_ros.runtime.prompts import Prompt
 from stageguard_ros.sensors import preprocess
 
 
-def decision_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.ndarray]:
-    return {"frames": np.stack(view.frames), **_other_inputs(view, prompt)}
-
-
-def _other_inputs(view: WindowView[Floats], prompt: Prompt) -> dict[str, np.ndarray]:
+def decision_inputs(view: WindowView[Floats], prompt: Prompt, stack: bool = True) -> dict[str, Any]:
+    """Without `stack`, a back end can find the frames that it still holds."""
     return {
+        "frames": np.stack(view.frames) if stack else view.frames,
         "text": prompt.text,
         "text_owner": prompt.text_owner,
         "text_position": prompt.text_position,
@@ -76,8 +73,7 @@ class BundleStudent:
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
         verdicts = []
         for prompt in self._pack(tuple(instructions), self._manifest.questions):
-            # Left unstacked, so that a back end can find the frames that it still holds.
-            inputs: Inputs = {"frames": view.frames, **_other_inputs(view, prompt)}
+            inputs = decision_inputs(view, prompt, stack=False)
             answers = self.backend.run("decision", inputs)["answers"]
             for done, *rest in answers[: prompt.count].tolist():
                 verdicts.append(Verdict(self._manifest.calibration.apply(done), *rest))

@@ -1,7 +1,5 @@
 """A process of its own for one job at a time, so that a crash is blamed on that job alone."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal

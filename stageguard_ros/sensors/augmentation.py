@@ -1,7 +1,5 @@
 """Random changes to a training image, of the kinds that must not change the verdict."""
 
-from __future__ import annotations
-
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 

@@ -1,7 +1,5 @@
 """Notices when a camera's stream changes under the monitor's feet."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from stageguard_ros.core.samples import NS_PER_S

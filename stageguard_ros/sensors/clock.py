@@ -1,7 +1,5 @@
 """Puts the stamps of several sensors on one clock: that of the first camera heard."""
 
-from __future__ import annotations
-
 from stageguard_ros.core.samples import NS_PER_S
 
 # A smaller offset could be a real delay, and a delayed stream must not pass for a fresh one.

@@ -1,7 +1,5 @@
 """`sensor_msgs/CompressedImage`, and other encoded stills, to RGB."""
 
-from __future__ import annotations
-
 import io
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """Camera and joint messages in, samples out. It reads no pixels, so callbacks can use it."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

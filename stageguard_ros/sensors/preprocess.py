@@ -1,7 +1,5 @@
 """The one image preprocessing, shared by training and running."""
 
-from __future__ import annotations
-
 import numpy as np
 from PIL import Image
 

@@ -1,7 +1,5 @@
 """`sensor_msgs/Image` to RGB."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

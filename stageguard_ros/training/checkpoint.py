@@ -1,7 +1,5 @@
 """The state of a training, in safetensors. accelerate's own checkpoints are pickles."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -9,7 +9,7 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.vlm.devices import cpu_dtype
+from stageguard_ros.vlm.pretrained import cpu_dtype
 
 _PATIENCE = timedelta(hours=6)  # The other processes wait while the first prepares the texts.
 

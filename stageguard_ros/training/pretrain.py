@@ -3,8 +3,6 @@
 Such a step sees several times as many frames for the time, and no joints to lean on.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import nn

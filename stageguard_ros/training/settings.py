@@ -1,7 +1,5 @@
 """How a student is shaped and trained."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from stageguard_ros.core.errors import StageGuardError

@@ -1,7 +1,5 @@
 """From labelled demonstrations to a runnable bundle."""
 
-from __future__ import annotations
-
 import logging
 import shutil
 from collections.abc import Sequence
@@ -54,9 +52,8 @@ def train(
     hardware, base = Hardware.choose(settings.device), BaseModel(settings.base_model)
     with workspace(out, hardware.is_first) as work:
         backbone = load_backbone(base, settings)
-        writer = PromptWriter(
-            base.fetch(TOKENIZER), backbone.embeddings.half().numpy(), MAX_TEXT_TOKENS
-        )
+        embeddings = backbone.embeddings.half().numpy()
+        writer = PromptWriter(base.fetch(TOKENIZER), embeddings, MAX_TEXT_TOKENS)
         text_tokens = max(len(writer.tokenize(s.instruction)) for t in data.tasks for s in t.leaves)
         encoder = Encoder(backbone.vision, settings, hardware, work)
         demonstrations = encoder.encode_all(data)
@@ -77,9 +74,8 @@ def train(
 
         examples = Examples(demonstrations, spec, explanations, settings.seed)
         scratch = work / f"questions-{hardware.accelerator.process_index}.features"
-        qa_examples = (
-            QaExamples(questions, spec, encoder.encode_plain, scratch) if questions else None
-        )
+        encode = encoder.encode_plain
+        qa_examples = QaExamples(questions, spec, encode, scratch) if questions else None
         learns_qa = qa_examples is not None
         model = build_student(
             backbone, demonstrations, spec, explanations.vocabulary, settings, learns_qa
@@ -92,16 +88,14 @@ def train(
         if not hardware.is_first:
             return ""
 
-        manifest = describe_student(
-            data, held_out, spec, settings, hardware.accelerator.num_processes, learns_qa
-        )
+        processes = hardware.accelerator.num_processes
+        manifest = describe_student(data, held_out, spec, settings, processes, learns_qa)
         manifest = with_explainer(manifest, explanations, flat, text_tokens)
         shutil.rmtree(draft := work / "bundle", ignore_errors=True)
         draft.mkdir()
         write_bundle(draft, manifest, backbone, model, demonstrations, writer)
-        figures = validate(
-            Bundle.open(draft), demonstrations, held_out, settings.tolerance_s, questions
-        )
+        bundle = Bundle.open(draft)
+        figures = validate(bundle, demonstrations, held_out, settings.tolerance_s, questions)
         check_replaceable(out)
         with atomic_folder(out) as folder:
             for file in draft.iterdir():

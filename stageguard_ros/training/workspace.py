@@ -1,7 +1,5 @@
 """The folder that holds a training's work until its bundle is written, so that it can resume."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager

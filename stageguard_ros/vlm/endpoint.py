@@ -1,7 +1,5 @@
 """A model behind an OpenAI-compatible endpoint, such as vLLM's."""
 
-from __future__ import annotations
-
 import os
 import time
 from dataclasses import dataclass
@@ -63,25 +61,23 @@ class Endpoint:
 
     def complete(self, messages: list[Any], schema: dict[str, Any] | None = None) -> str:
         try:
-            return self._hidden(self._complete(messages, schema) or "")
+            return self._hidden(self._complete(messages, schema))
         except (openai.OpenAIError, ValueError, AttributeError, TypeError, IndexError) as error:
             raise self._explained(error) from None
 
-    def _complete(self, messages: list[Any], schema: dict[str, Any] | None) -> str | None:
+    def _complete(self, messages: list[Any], schema: dict[str, Any] | None) -> str:
         request: dict[str, Any] = {"model": self.model, "messages": messages, "temperature": 0}
         request["max_tokens"] = self._settings.max_tokens
         if schema and self._takes_schema:
             request["response_format"] = schema
         try:
-            text: str | None = (
-                self._client.chat.completions.create(**request).choices[0].message.content
-            )
+            reply = self._client.chat.completions.create(**request)
         except (openai.BadRequestError, openai.UnprocessableEntityError):
             if "response_format" not in request:
                 raise
             self._takes_schema = False  # Not every server can hold a model to a schema.
             return self._complete(messages, schema)
-        return text
+        return str(reply.choices[0].message.content or "")
 
     def _only_model(self) -> str:
         try:
@@ -102,9 +98,7 @@ class Endpoint:
         elif isinstance(error, openai.APIConnectionError):
             problem = "cannot be reached; check the URL and that the server is running"
         elif isinstance(error, openai.APIStatusError):
-            fix = _FIXES.get(
-                error.status_code, "see its log, and check that the model takes images"
-            )
+            fix = _FIXES.get(error.status_code, "see its log, and check that it takes images")
             said = " ".join(self._hidden(error.response.text).split())[:300]
             fix = fix.format(key=self._settings.key_env, flag=self._flag)
             problem = f"answered {error.status_code} ({said}); {fix}"

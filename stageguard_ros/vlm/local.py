@@ -1,7 +1,5 @@
 """A whole vision-language model in this process, through transformers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +8,9 @@ import torch
 import transformers
 from PIL import Image
 
-from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.sensors.preprocess import shrink
-from stageguard_ros.vlm.attention_cache import with_cache
-from stageguard_ros.vlm.devices import best_device
 from stageguard_ros.vlm.messages import inert, text_part
+from stageguard_ros.vlm.pretrained import best_device, loading, with_cache
 
 Part = str | Image.Image
 
@@ -26,21 +22,13 @@ class LocalVlm:
     """Holds one conversation at a time. `side` is for SmolVLM; other models choose their own."""
 
     def __init__(self, name: str, side: int = _USUAL_SIDE) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         self._device = best_device()
-        try:
+        dtype = "auto" if self._device == "cuda" else torch.float32
+        with loading(name, "give a vision-language model's hub name or folder"):
             self._model = transformers.AutoModelForImageTextToText.from_pretrained(
-                name,
-                dtype="auto" if self._device == "cuda" else torch.float32,
-                use_safetensors=True,
+                name, dtype=dtype, use_safetensors=True
             ).to(self._device)
             self._processor = _load_processor(name, self._model.config, side)
-        except (OSError, ValueError, ImportError) as error:
-            raise StageGuardError(
-                f"cannot load {name} ({' '.join(str(error).split())[:300]}); "
-                "give a vision-language model's hub name or folder"
-            ) from error
         self.tokenizer = self._processor.tokenizer
         self._cache: dict[str, Any] = {}
 

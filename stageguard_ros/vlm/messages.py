@@ -1,7 +1,5 @@
 """The parts of a chat message, with users' text kept from being read as markup."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

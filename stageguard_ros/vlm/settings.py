@@ -1,7 +1,5 @@
 """Which model is asked by default, and how an endpoint is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from stageguard_ros.core.settings import Schema, setting

@@ -27,6 +27,7 @@ def test_the_page_shows_stages_labels_and_each_event_with_its_frames(good):
     assert "no longer looks done" in good.locator(".event").nth(2).inner_text()
     widths = good.locator(".event img").evaluate_all("images => images.map(i => i.naturalWidth)")
     assert widths == [160] * 10
+    assert good.locator("#true-outcome .badge").text_content() == "success"
 
 
 def test_markup_in_names_stays_text(good, night):
@@ -69,8 +70,10 @@ def test_a_blind_span_is_shaded_and_shows_no_numbers(page, night):
 
 def test_the_index_sums_up_and_sorts(page, night):
     page.goto((night / "report.html").as_uri())
-    assert page.locator("#figures b").all_inner_texts() == ["33%", "1", "1", "1", "1.00"]
+    assert page.locator("#figures b").all_inner_texts() == ["33%", "1", "1", "1"]
+    assert page.locator("#truth b").all_inner_texts() == ["1 of 1", "1.00", "0 of 4"]
+    assert sorted(column(page, "runs", 2)) == ["", "", "success"]
     assert (column(page, "stages", 2), column(page, "errors", 1)) == (["0", "1", "0"], ["junk"])
     for order in (["8.4 s", "14.6 s", "20.0 s"], ["20.0 s", "14.6 s", "8.4 s"]):
         page.get_by_role("button", name="Duration").click()
-        assert column(page, "runs", 4) == order
+        assert column(page, "runs", 5) == order

@@ -1,7 +1,5 @@
 """The messages that the node would have published, as an MCAP to open beside the original."""
 
-from __future__ import annotations
-
 from functools import cache
 from pathlib import Path
 from typing import Any

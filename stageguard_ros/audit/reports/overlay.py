@@ -1,7 +1,5 @@
 """Draws a status under the cameras' images."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The HTML reports: each a single file with its style, script, data and frames inside."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import html

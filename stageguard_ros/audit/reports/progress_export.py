@@ -1,7 +1,5 @@
 """Progress for each frame, as LeRobot's reward-weighted training reads it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 

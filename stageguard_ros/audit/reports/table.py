@@ -1,7 +1,5 @@
 """The audit as a CSV table, with a row for each run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from stageguard_ros.audit.findings import Json

@@ -1,7 +1,5 @@
 """An audit's short summary for the terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

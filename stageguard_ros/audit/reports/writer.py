@@ -1,7 +1,5 @@
 """Writes an audit's reports from its stored results, holding one result in memory at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 

@@ -1,7 +1,5 @@
 """Run the monitor over recordings, and report which runs failed, at which stage, and how."""
 
-from __future__ import annotations
-
 import json
 import logging
 import sys

@@ -1,7 +1,5 @@
 """Build a bundle's TensorRT engines for this GPU, and check them against its reference outputs."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 

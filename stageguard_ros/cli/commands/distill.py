@@ -1,7 +1,5 @@
 """Have a teacher explain the decisions in labelled demonstrations, for `train` to learn from."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Check the install, the bundle and the robot's topics, and say what to mend."""
 
-from __future__ import annotations
-
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Copy a bundle: whole, for a robot with no network, or slim, for a repository."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 

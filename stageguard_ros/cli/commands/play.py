@@ -1,7 +1,5 @@
 """Publish a recording on ROS 2 topics."""
 
-from __future__ import annotations
-
 import logging
 from argparse import ArgumentParser, Namespace
 

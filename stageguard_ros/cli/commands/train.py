@@ -1,7 +1,5 @@
 """Train a student on labelled demonstrations, and write it as a bundle."""
 
-from __future__ import annotations
-
 import logging
 from argparse import ArgumentParser, Namespace
 from functools import partial

@@ -1,7 +1,5 @@
 """Show a running monitor's stage, progress and events, live."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 

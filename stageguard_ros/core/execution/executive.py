@@ -1,7 +1,5 @@
 """Which skill runs next, given how the last watch ended."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 

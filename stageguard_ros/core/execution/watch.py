@@ -1,7 +1,5 @@
 """How one watch over one stage ends."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum
 

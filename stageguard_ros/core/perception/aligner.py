@@ -1,7 +1,5 @@
 """Turns separate sensor streams into observations at the decision rate, by their stamps alone."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Checks that an observation is fit to be judged."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What a student expects to be shown, as measured on its demonstrations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Local process units (LPUs): where the current one began, and the window a student is shown."""
 
-from __future__ import annotations
-
 from collections import deque
 from dataclasses import dataclass
 from typing import Generic, TypeVar

@@ -1,7 +1,5 @@
 """How a student is asked a multiple-choice question: each option is a statement to be judged."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

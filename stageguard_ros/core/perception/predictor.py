@@ -1,7 +1,5 @@
 """From observations to predictions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Protocol

@@ -1,7 +1,5 @@
 """What the monitor needs from a student."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Labelled attempts at stages, and the truth that they imply."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum

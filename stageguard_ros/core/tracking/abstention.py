@@ -1,7 +1,5 @@
 """When abstentions add up to blindness."""
 
-from __future__ import annotations
-
 _WINDOW_S = 2.0
 _BLIND_SHARE = 0.5
 _SIGHTED_SHARE = 0.3  # Lower, because each `blind` stops a skill.

@@ -1,7 +1,5 @@
 """Whatever can hold back the advance of a stage that looks done."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Walks a plan on predictions, and decides which transitions happen."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """Baselines for a closed loop. They see no image, but know when each skill was started."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

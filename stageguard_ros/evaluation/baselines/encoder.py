@@ -1,19 +1,16 @@
 """Pretrained image encoders, for the baselines that need one."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
-from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import Floats, Pixels
 from stageguard_ros.evaluation.clips import pixels
 from stageguard_ros.evaluation.predictors import Stream
 from stageguard_ros.files.cache import digest
-from stageguard_ros.vlm.devices import best_device, cpu_dtype
+from stageguard_ros.vlm.pretrained import best_device, cpu_dtype, loading
 
 CLASS_TOKEN, MEAN_PATCH, MAX_PATCH = range(3)
 
@@ -21,15 +18,8 @@ _MEAN, _SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
 
 def load_pretrained(name: str, flag: str) -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
+    with loading(name, f"give a hub name or a folder as {flag}"):
         return transformers.AutoModel.from_pretrained(name, use_safetensors=True).to(best_device())
-    except (OSError, ValueError) as error:
-        raise StageGuardError(
-            f"cannot load {name} ({' '.join(str(error).split())[:300]}); "
-            f"give a hub name or a folder as {flag}"
-        ) from error
 
 
 def normalised(images: Pixels) -> torch.Tensor:

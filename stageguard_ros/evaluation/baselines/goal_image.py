@@ -1,7 +1,5 @@
 """After VIP: a stage is done when the view is near its goal image, in a frozen encoder."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What can be had without looking at the images."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Logistic regression for each stage, on a frozen encoder's mean and maximum patch features."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

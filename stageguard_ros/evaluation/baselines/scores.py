@@ -1,7 +1,5 @@
 """Turns a baseline's raw score for each stage into verdicts, by what the demonstrations show."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which baselines there are, and what the ones that see images are made of."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from stageguard_ros.core.errors import StageGuardError

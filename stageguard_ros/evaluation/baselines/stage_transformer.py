@@ -1,7 +1,5 @@
 """After SARM: a small transformer on frozen features tells the stage, and the progress in it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A small ResNet fine-tuned to tell done from not done, like LeRobot's reward classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a classifier of single frames learns from."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """After TOPReward: how readily a frozen VLM says that the instruction has been carried out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What may happen to a camera between the demonstrations and the job."""
 
-from __future__ import annotations
-
 import numpy as np
 from PIL import Image, ImageFilter
 

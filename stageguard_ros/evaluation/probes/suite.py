@@ -1,7 +1,5 @@
 """Each probe alters an episode so that a shortcut gives one answer and the task another."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -193,12 +191,11 @@ def covered(trial: Trial) -> Finding:
 
 
 def distorted(distortion: Callable[[Any, Pixels], Pixels], level: object, trial: Trial) -> Finding:
-    clip, played = trial.clip, []
-    for each in clip.play(clip.path()):
-        played.append(
-            with_images(each, ((f.camera, distortion(level, f.load())) for f in each.frames))
-        )
-    run = trial.run(played)
+    def shown(each: Observation) -> Observation:
+        return with_images(each, ((f.camera, distortion(level, f.load())) for f in each.frames))
+
+    clip = trial.clip
+    run = trial.run([*map(shown, clip.play(clip.path()))])
     before, after = (
         f1(count_matches(each.events, clip.truth.course, trial.tolerance_s)) or 0.0
         for each in (trial.plain, run)

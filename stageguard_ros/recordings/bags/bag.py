@@ -1,7 +1,5 @@
 """A bag as an episode. The files are the authority, and `metadata.yaml` is never needed."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -57,9 +55,8 @@ def _absent_parts(files: Sequence[Path]) -> list[str]:
     folder = files[0].parent
     try:
         metadata = yaml.safe_load((folder / "metadata.yaml").read_bytes())
-        listed = [
-            Path(p).name for p in metadata["rosbag2_bagfile_information"]["relative_file_paths"]
-        ]
+        paths = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+        listed = [Path(each).name for each in paths]
     except (OSError, yaml.YAMLError, KeyError, TypeError):
         return []
     present = {bare_name(path) for path in folder.iterdir() if storage_of(path)}
@@ -95,12 +92,10 @@ class Bag:
 
     def samples(self, selection: Selection) -> Iterator[Sample]:
         intake, origin_ns = Intake(selection.needed_joints), None
-        for topic, received_ns, message in self.messages(
-            {*selection.cameras.values(), *selection.joints}
-        ):
-            samples = (
-                intake.joints(topic, message, received_ns) if topic in selection.joints else []
-            )
+        topics = {*selection.cameras.values(), *selection.joints}
+        for topic, received_ns, message in self.messages(topics):
+            has_joints = topic in selection.joints
+            samples = intake.joints(topic, message, received_ns) if has_joints else []
             for camera in (name for name, its in selection.cameras.items() if its == topic):
                 samples += intake.image(camera, topic, message, received_ns)
             for sample in samples:

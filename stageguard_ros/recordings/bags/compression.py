@@ -1,7 +1,5 @@
 """Decompression that gives up what it can of a stream that is cut short."""
 
-from __future__ import annotations
-
 import bz2
 import shutil
 import tempfile

@@ -1,7 +1,5 @@
 """MCAP files, whole or cut short."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections import Counter

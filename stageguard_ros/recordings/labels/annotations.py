@@ -1,7 +1,5 @@
 """JSON files kept beside the recordings: BEHAVIOR-1K's annotations, and keyframe lists."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager

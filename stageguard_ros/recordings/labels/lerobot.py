@@ -1,7 +1,5 @@
 """LeRobot's three ways of storing subtasks."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What `--labels` names: a labels file, or a place inside the recordings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path

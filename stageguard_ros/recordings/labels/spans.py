@@ -1,7 +1,5 @@
 """Named stretches of an episode, as other tools label them, and their match with a task."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,9 +57,7 @@ def to_labels(spans: Sequence[Span], task: Task) -> list[Label]:
                 "correct it, or leave the episode out with --episodes"
             )
         stages.append(_stage_of(span, task, stages[-1] + 1 if stages else 0))
-    if skipped := [
-        s.name for i, s in enumerate(task.leaves[: max(stages, default=0)]) if i not in stages
-    ]:
+    if skipped := [task.leaves[i].name for i in range(max(stages, default=0)) if i not in stages]:
         raise StageGuardError(
             f"has no label for {listing(skipped)}, though a later stage has one; "
             "label it, or leave the episode out with --episodes"

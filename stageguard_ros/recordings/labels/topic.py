@@ -1,7 +1,5 @@
 """A topic on which the robot named the stage that it was at."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from stageguard_ros.core.errors import StageGuardError, listing

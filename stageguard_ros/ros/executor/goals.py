@@ -1,7 +1,5 @@
 """Action goals that can be polled, and cancelled at any moment."""
 
-from __future__ import annotations
-
 import time
 from typing import Any
 

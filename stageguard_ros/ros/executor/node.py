@@ -1,7 +1,5 @@
 """Runs a task's skills one after another, and switches on the monitor's word."""
 
-from __future__ import annotations
-
 import json
 import sys
 import time

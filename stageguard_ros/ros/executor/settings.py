@@ -1,7 +1,5 @@
 """The executor's settings. It imports no ROS, so that launch files and the docs can read it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from stageguard_ros.core.settings import Schema, setting

@@ -1,7 +1,5 @@
 """The cameras with the monitor's view of the plan drawn in, for RViz or Foxglove."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 

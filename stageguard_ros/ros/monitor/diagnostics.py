@@ -1,7 +1,5 @@
 """The node's entry in `/diagnostics`. It outlives every change of lifecycle state."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -47,12 +45,8 @@ class Diagnostics:
             level = DiagnosticStatus.ERROR
         elif warnings or lately or status.state is State.STALLED:
             level = DiagnosticStatus.WARN
-        place = {
-            "state": status.state.value,
-            "stage": status.stage,
-            "task": status.task,
-            "episode_id": status.episode_id,
-        }
+        place = {"state": status.state.value}
+        place |= {name: getattr(status, name) for name in ("stage", "task", "episode_id")}
         texts = [status.reason or status.state.value, *warnings, *lately]
         self._publish(level, texts, {**place, **values}, place)
 

@@ -1,7 +1,5 @@
 """The node's subscriptions, which adapt their type and QoS to whoever publishes."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

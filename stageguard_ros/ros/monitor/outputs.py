@@ -1,7 +1,5 @@
 """The node's publishers."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 

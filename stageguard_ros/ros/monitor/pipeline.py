@@ -1,7 +1,5 @@
 """All that the node holds while it is configured, wired together."""
 
-from __future__ import annotations
-
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -149,10 +147,8 @@ class Pipeline:
             "inference_ms": f"{1000 * live.latency_s:.0f}",
             **{f"messages on {topic}": n for topic, n in self._inputs.counts.items()},
         }
-        troubles = [
-            *self._dispatcher.troubles.copy().values(),
-            _BUNDLE_CHANGED if self._bundle_changed else "",
-        ]
+        troubles = [*self._dispatcher.troubles.copy().values()]
+        troubles += [_BUNDLE_CHANGED] * self._bundle_changed
         warnings = [*live.monitor.warnings, *self._inputs.warnings, *filter(None, troubles)]
         if outputs.status:
             self._diagnostics.report(outputs.status, values, warnings)

@@ -1,7 +1,5 @@
 """The services through which an executor commands the monitor."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The action that watches one stage."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Callable

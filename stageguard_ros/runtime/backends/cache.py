@@ -1,7 +1,5 @@
 """Files that are slow to make and safe to delete."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Opens the back end that was asked for, once it reproduces the bundle's reference outputs."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from importlib.util import find_spec

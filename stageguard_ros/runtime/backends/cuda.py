@@ -1,7 +1,5 @@
 """The CUDA runtime calls that executing an engine takes."""
 
-from __future__ import annotations
-
 import ctypes
 import math
 from collections.abc import Callable

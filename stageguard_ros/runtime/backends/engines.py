@@ -1,7 +1,5 @@
 """Builds TensorRT engines, and caches them by all that they depend on."""
 
-from __future__ import annotations
-
 import importlib
 import logging
 import re

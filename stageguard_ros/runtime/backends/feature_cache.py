@@ -1,7 +1,5 @@
 """Keeps the features of recent frames on the GPU, so that a window is put together there."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 
 import numpy as np

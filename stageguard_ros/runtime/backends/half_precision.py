@@ -1,7 +1,5 @@
 """Puts fp16 into a graph, since TensorRT 11 takes its precision from nowhere else."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

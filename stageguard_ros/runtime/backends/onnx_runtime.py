@@ -1,7 +1,5 @@
 """ONNX Runtime, on CUDA or the CPU."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from contextlib import suppress

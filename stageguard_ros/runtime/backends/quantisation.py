@@ -1,7 +1,5 @@
 """Rewrites a graph's large products to 8 bits, for ONNX Runtime on the CPU."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Holds a back end to the outputs that the trained model gave for real inputs."""
 
-from __future__ import annotations
-
 import numpy as np
 from safetensors.numpy import load_file
 

@@ -1,7 +1,5 @@
 """Native TensorRT, 10.3 to 11."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """A demonstration as training holds it, and the input spec measured on a set of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -56,12 +54,9 @@ def measure_inputs(
         colour_cameras=tuple(in_colour),
         darkest=tuple(np.percentile(levels, 1, axis=0).round(1).tolist()),
     )
-    speeds = np.concatenate(
-        [
-            np.linalg.norm(np.diff(d.poses(spec), axis=0), axis=1) / np.diff(d.times_s)
-            for d in demonstrations
-        ]
-    )
+    steps = np.concatenate([np.diff(d.poses(spec), axis=0) for d in demonstrations])
+    spans_s = np.concatenate([np.diff(d.times_s) for d in demonstrations])
+    speeds = np.linalg.norm(steps, axis=1) / spans_s
     if not speeds.any():
         raise StageGuardError(
             f"the {'joints' if joints else 'images'} never change in these demonstrations; "

@@ -1,7 +1,5 @@
 """Reads labelled episodes, and encodes each frame once, plain and augmented."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass

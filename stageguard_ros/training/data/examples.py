@@ -8,8 +8,6 @@ Ten demonstrations offer four shortcuts, and each has a counter here.
 - Ignoring the instruction: each example is also asked about something that the robot is not doing.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The texts that a student is fine-tuned to say, each tied to a moment of a demonstration."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

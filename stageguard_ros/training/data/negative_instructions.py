@@ -1,7 +1,5 @@
 """Instructions for what no demonstration does, so that a student must read before it says done."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 _ACTIONS = (

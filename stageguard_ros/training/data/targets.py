@@ -1,7 +1,5 @@
 """What the student should answer at each frame of a demonstration."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A teacher that needs no server. It is no VLM: it words the robot's signals, and sees no frame."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import asdict

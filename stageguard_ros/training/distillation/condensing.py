@@ -1,7 +1,5 @@
 """The student's pretrained self, at full depth, puts the teacher's explanations in few words."""
 
-from __future__ import annotations
-
 import copy
 import json
 import re
@@ -19,7 +17,7 @@ from stageguard_ros.files.cache import result_key
 from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.training.distillation.facts import contradiction
 from stageguard_ros.training.distillation.rationales import Rationale
-from stageguard_ros.vlm.attention_cache import with_cache
+from stageguard_ros.vlm.pretrained import with_cache
 
 _TRIES = 6
 _BATCH = 16

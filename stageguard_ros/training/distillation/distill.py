@@ -1,7 +1,5 @@
 """Has a teacher explain the decisions in labelled demonstrations, and checks what it says."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence

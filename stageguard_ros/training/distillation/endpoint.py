@@ -1,7 +1,5 @@
 """A teacher behind an OpenAI-compatible endpoint, such as vLLM's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,16 +20,9 @@ def _schema(question: Question) -> dict[str, Any]:
     properties: dict[str, Any] = {field: {"type": "string"} for field in FIELDS}
     properties["decision"]["enum"] = [CONTINUE, SWITCH]
     properties["next_stage"]["enum"] = question.next_stages
-    schema = {
-        "type": "object",
-        "properties": properties,
-        "required": FIELDS,
-        "additionalProperties": False,
-    }
-    return {
-        "type": "json_schema",
-        "json_schema": {"name": "answer", "strict": True, "schema": schema},
-    }
+    closed = {"type": "object", "required": FIELDS, "additionalProperties": False}
+    named = {"name": "answer", "strict": True, "schema": {**closed, "properties": properties}}
+    return {"type": "json_schema", "json_schema": named}
 
 
 class EndpointTeacher:

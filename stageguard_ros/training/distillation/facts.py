@@ -1,7 +1,5 @@
 """What the robot's own signals say about one moment, and whether a text contradicts them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -67,10 +65,8 @@ def contradiction(text: str, facts: Facts) -> str:
     """Empty unless the text claims a state of a gripper or an arm that none is in."""
     closed = {arm.closed for arm in facts if arm.closed is not None}
     moving = {arm.moving for arm in facts if arm.arm != VIEW}
-    for pattern, word, states in (
-        (_GRIPPER_CLAIM, "closed", closed),
-        (_MOTION_CLAIM, "moving", moving),
-    ):
+    claims = (_GRIPPER_CLAIM, "closed", closed), (_MOTION_CLAIM, "moving", moving)
+    for pattern, word, states in claims:
         for claim in pattern.finditer(text):
             if states and ((claim[2].lower() == word) != bool(claim[1])) not in states:
                 return f"The robot's signals contradict '{claim[0]}'. {describe(facts)}"

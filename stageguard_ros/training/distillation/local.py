@@ -1,7 +1,5 @@
 """A teacher that runs in this process, through transformers."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json
@@ -9,7 +7,13 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from stageguard_ros.training.distillation.questions import CONTINUE, SWITCH, Exchange, Question
+from stageguard_ros.training.distillation.questions import (
+    CONTINUE,
+    SWITCH,
+    Answer,
+    Exchange,
+    Question,
+)
 from stageguard_ros.vlm.local import LocalVlm, Part
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -32,14 +36,11 @@ class LocalTeacher:
             parts += [shot.caption, Image.open(io.BytesIO(base64.b64decode(shot.jpeg)))]
         objections = "".join(f" Mind this: {exchange.objection}" for exchange in earlier)
         self._vlm.begin([*parts, question.brief() + objections])
-        return json.dumps(
-            {
-                "evidence": self._sentence(" Evidence:", "In the last frame,"),
-                "condition": self._sentence("\nCondition:", "The stage is done when"),
-                "decision": self._choice("\nright_decision:", [CONTINUE, SWITCH]),
-                "next_stage": self._choice("\nright_next_stage:", question.next_stages),
-            }
-        )
+        evidence = self._sentence(" Evidence:", "In the last frame,")
+        condition = self._sentence("\nCondition:", "The stage is done when")
+        decision = self._choice("\nright_decision:", [CONTINUE, SWITCH])
+        next_stage = self._choice("\nright_next_stage:", question.next_stages)
+        return json.dumps(vars(Answer(evidence, condition, decision, next_stage)))
 
     def _sentence(self, label: str, opening: str) -> str:
         vlm = self._vlm

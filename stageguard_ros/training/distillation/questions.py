@@ -1,7 +1,5 @@
 """The decisions that a teacher is asked to explain, and the form of its answer."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -132,6 +130,5 @@ def check(reply: str, question: Question) -> Answer | str:
         return f"The right decision is {question.decision}."
     if answer.next_stage.casefold() != question.next_stage.casefold():
         return f"The next stage is {json.dumps(question.next_stage, ensure_ascii=False)}."
-    return contradiction(answer.evidence, question.facts) or Answer(
-        answer.evidence, answer.condition, question.decision, question.next_stage
-    )
+    agreed = Answer(answer.evidence, answer.condition, question.decision, question.next_stage)
+    return contradiction(answer.evidence, question.facts) or agreed

@@ -1,7 +1,5 @@
 """Which teacher is asked, and how."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from stageguard_ros.core.settings import setting

@@ -1,7 +1,5 @@
 """Writes a trained student as a bundle."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The student as ONNX graphs with static shapes, whose base weights live in another file."""
 
-from __future__ import annotations
-
 import logging
 import warnings
 from collections.abc import Mapping
@@ -50,9 +48,8 @@ class DecisionGraph(nn.Module):
         joints: Tensor | None = None,
         words: Tensor | None = None,
     ) -> tuple[Tensor, ...]:
-        asks = torch.arange(QUESTIONS if words is None else 1, dtype=torch.float32)[None].to(
-            frames.device
-        )
+        count = QUESTIONS if words is None else 1
+        asks = torch.arange(count, dtype=torch.float32)[None].to(frames.device)
         joints, words = (None if each is None else each[None] for each in (joints, words))
         logits, word_logits = self.decider(
             frames[None], joints, text, text_owner, text_position, asks, words

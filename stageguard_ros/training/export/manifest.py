@@ -1,7 +1,5 @@
 """The manifest of a student that has just been trained."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 

@@ -1,7 +1,5 @@
 """The README that goes into a bundle."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 

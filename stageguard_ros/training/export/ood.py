@@ -1,8 +1,7 @@
 """Measures what each camera usually shows, so that the student can abstain on anything else."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,9 +30,7 @@ def fit_ood_detector(demonstrations: Sequence[Demonstration]) -> OodDetector:
         distances += [model.distances(each[:, 0]) for each in fold]
     usual = np.percentile(np.concatenate(distances), _USUAL_PERCENTILE, axis=0)
     limits = np.maximum(usual * (_MARGIN if len(folds) > 1 else _LONE_MARGIN), 1e-3)
-    return OodDetector(
-        whole.centre, whole.spread, (whole.axes / limits[:, None, None]).astype(np.float32)
-    )
+    return replace(whole, axes=(whole.axes / limits[:, None, None]).astype(np.float32))
 
 
 def _fit(scenes: Sequence[Floats]) -> OodDetector:

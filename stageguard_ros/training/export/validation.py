@@ -1,7 +1,5 @@
 """The last step of training, on the held-out episodes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing

@@ -1,7 +1,5 @@
 """What training needs of a pretrained VLM. Each family of models has a module that supplies it."""
 
-from __future__ import annotations
-
 import importlib
 import json
 from collections.abc import Mapping

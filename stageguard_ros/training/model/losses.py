@@ -1,7 +1,5 @@
 """What training minimises."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor

@@ -1,7 +1,5 @@
 """The head that scores an option of a process question."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """SmolVLM2, in either size."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ from torch import Tensor, nn
 
 from stageguard_ros.training.model.backbone import Backbone
 from stageguard_ros.training.settings import TrainSettings
+from stageguard_ros.vlm.pretrained import loading
 
 
 class VisionTower(nn.Module):
@@ -41,11 +40,10 @@ def load(folder: Path, settings: TrainSettings) -> Backbone:
     config = transformers.AutoConfig.from_pretrained(folder)
     config.vision_config.num_hidden_layers = settings.vision_layers
     config.text_config.num_hidden_layers = settings.language_layers
-    transformers.logging.set_verbosity_error()  # It would list every layer that is left out.
-    transformers.logging.disable_progress_bar()
-    whole = transformers.AutoModelForImageTextToText.from_pretrained(
-        folder, config=config, dtype=torch.float32, attn_implementation="eager"
-    )
+    with loading(str(folder), "download it again"):
+        whole = transformers.AutoModelForImageTextToText.from_pretrained(
+            folder, config=config, dtype=torch.float32, attn_implementation="eager"
+        )
     model = whole.requires_grad_(False).eval().model
     vision, language = VisionTower(model.vision_model, settings.image_size), model.text_model
     embeddings = language.embed_tokens.weight.detach()

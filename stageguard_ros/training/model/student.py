@@ -1,7 +1,5 @@
 """The trained parts of the student: the frame pooler, the LoRA adapter and the heads."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 
@@ -101,15 +99,10 @@ class Decider(nn.Module):
             0.1 * torch.randn(spec.frame_slots, len(spec.cameras), FRAME_TOKENS, width)
         )
         self.answer = nn.Parameter(0.1 * torch.randn(width))
-        self.joint_token = (
-            nn.Sequential(
-                nn.Linear(spec.joint_features, _JOINT_WIDTH),
-                nn.GELU(),
-                nn.Linear(_JOINT_WIDTH, width),
-            )
-            if spec.joints
-            else None
-        )
+        self.joint_token = None
+        if spec.joints:
+            first = nn.Linear(spec.joint_features, _JOINT_WIDTH)
+            self.joint_token = nn.Sequential(first, nn.GELU(), nn.Linear(_JOINT_WIDTH, width))
         self.heads = nn.Linear(width, 2)
         nn.init.zeros_(self.heads.weight)
         self.option_head = OptionHead(spec, width) if learns_qa else None
@@ -149,16 +142,13 @@ class Decider(nn.Module):
             parts.append(words.flatten(0, 1))
             places.append(_word_places(asks[: len(words), 0], words.shape[1]))
         window, owner, positions = (torch.cat(each) for each in zip(*places, strict=True))
-        hidden = (
-            self.language(
-                inputs_embeds=torch.cat(parts)[None],
-                attention_mask=_mask(window, owner, positions)[None, None],
-                position_ids=positions[None],
-                use_cache=False,
-            )
-            .last_hidden_state[0]
-            .split([len(part) for part in parts])
+        outputs = self.language(
+            inputs_embeds=torch.cat(parts)[None],
+            attention_mask=_mask(window, owner, positions)[None, None],
+            position_ids=positions[None],
+            use_cache=False,
         )
+        hidden = outputs.last_hidden_state[0].split([len(part) for part in parts])
         answers = hidden[1].reshape(windows.shape)[:, -questions:]
         logits = self.heads(answers)
         if self.option_head is not None:
@@ -179,11 +169,8 @@ def _window_places(asks: Tensor, seen: int) -> _Places:
     batch, steps = len(asks), _count(seen + asks.shape[1], asks)
     owners = torch.cat([asks.new_full((batch, seen), _OBSERVED), asks], dim=1)
     positions = torch.where(steps < seen, steps, _ANSWER_POSITION)
-    return (
-        _count(batch, asks).repeat_interleave(len(steps)),
-        owners.flatten(),
-        positions.repeat(batch),
-    )
+    windows = _count(batch, asks).repeat_interleave(len(steps))
+    return windows, owners.flatten(), positions.repeat(batch)
 
 
 def _word_places(owners: Tensor, length: int) -> _Places:

@@ -154,7 +154,8 @@ function comparison() {
   };
   return section("Against the labels",
     el("p", {}, describeMatches("advances", episode.matches.advance), " ",
-      describeMatches("regressions", episode.matches.regress)),
+      describeMatches("regressions", episode.matches.regress),
+      ` Advances of a stage that was not done: ${episode.wrong_advances}.`),
     table("labels", [
       { title: "Event", value: (label) => label.kind, show: (label) => badge(label.kind) },
       { title: "Stage", value: (label) => label.stage },
@@ -168,6 +169,7 @@ fill(main, {}, [
   data.index && el("p", {}, el("a", { href: data.index }, "All recordings")),
   el("h1", {}, String(episode.id), [...new Set(episode.runs.map((run) => run.outcome))].map(badge)),
   el("p", { class: "soft" }, task.instruction),
+  episode.true_outcome && el("p", { id: "true-outcome" }, "True outcome:", badge(episode.true_outcome)),
   episode.warnings.map((warning) => el("p", { class: "warning" }, warning)),
   el("section", {},
     el("div", { class: "viewer" }, frames, now), chart,

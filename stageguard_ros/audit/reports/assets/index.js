@@ -3,6 +3,8 @@ const runs = data.episodes.flatMap((episode) => episode.runs.map((run) => ({ ...
 const figure = (value, label, style = "") =>
   el("div", {}, el("b", { class: style }, String(value)), el("span", { class: "soft" }, label));
 const runName = ({ episode, run }) => `${episode.id}${episode.runs.length > 1 ? `, run ${run}` : ""}`;
+const outOf = (pair, label, style) => pair?.[1] > 0 && figure(`${pair[0]} of ${pair[1]}`, label, pair[0] ? style : "");
+const verdicts = summary.run_verdicts;
 const [low, high] = summary.success_interval.map(percent);
 
 fill(main, {}, [
@@ -13,8 +15,13 @@ fill(main, {}, [
       figure(percent(summary.success_rate), `of ${summary.runs} runs succeeded (95% interval ${low} to ${high})`),
     figure(summary.failed, "failed", summary.failed ? "failed" : ""),
     figure(summary.unknown, "could not be told"),
-    errors.length > 0 && figure(errors.length, "not read", "error"),
-    summary.advance?.f1 != null && figure(summary.advance.f1.toFixed(2), "transition F1 against the labels")),
+    errors.length > 0 && figure(errors.length, "not read", "error")),
+  verdicts && el("section", { class: "figures", id: "truth" },
+    outOf(verdicts.successes_found, "true successes found"),
+    outOf(verdicts.false_successes, "true failures called a success", "failed"),
+    outOf(verdicts.never_done_advanced, "advanced a stage never done", "failed"),
+    summary.advance?.f1 != null && figure(summary.advance.f1.toFixed(2), "transition F1 against the labels"),
+    outOf(summary.wrong_advances, "advances were wrong", "failed")),
   section("Stages",
     table("stages", [
       { title: "Stage", value: (stage) => stage.stage },
@@ -32,6 +39,7 @@ fill(main, {}, [
   section("Runs",
     table("runs", [
       { title: "Recording", value: runName, show: (run) => el("a", { href: run.episode.page }, runName(run)) },
+      ...(verdicts ? [{ title: "True outcome", value: (run) => run.episode.true_outcome ?? "" }] : []),
       ...runColumns,
       numeric("Warnings", (run) => run.episode.warnings.length),
       ...summary.stages.map(({ stage }) =>
