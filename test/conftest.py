@@ -26,6 +26,11 @@ def pytest_configure(config):
         raise pytest.UsageError(f"the ROS tests would be skipped: {problem}")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_train.py", "test_install.py"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """So that every run assembles the shipped student, and the user's cache is left alone."""

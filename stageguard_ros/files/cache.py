@@ -12,6 +12,7 @@ from stageguard_ros.files.stored import DAMAGED
 
 PACKAGE = Path(__file__).parents[1]
 REPLY_VERSION = 1
+_GENERATED = ("__init__.py", "action", "msg", "srv")  # By colcon, so a checkout lacks them.
 
 
 def digest(value: object, blobs: Iterable[bytes] = ()) -> str:
@@ -25,7 +26,8 @@ def digest(value: object, blobs: Iterable[bytes] = ()) -> str:
 @cache
 def code_version(folder: Path = PACKAGE) -> str:
     """From the source itself, since a version number does not move with each commit."""
-    return digest("", (path.read_bytes() for path in sorted(folder.rglob("*.py"))))
+    paths = (p for p in folder.rglob("*.py") if p.relative_to(folder).parts[0] not in _GENERATED)
+    return digest("", map(Path.read_bytes, sorted(paths)))
 
 
 def result_key(*inputs: object, code: Path = PACKAGE) -> str:

@@ -112,9 +112,10 @@ def find_sources(
     if outcomes and not any(run for _, _, run in found):
         lack, missing, known = "outcome", [entry.id for entry in entries], [*runs]
     if missing and (every or len(missing) == len(entries)):
+        rest = f", nor has {listing(missing[1:])}" if missing[1:] else ""
         others = f" (the file labels the episodes {listing(known)})" if known else ""
         raise StageGuardError(
-            f"episode {listing(missing)}: has no {lack}{others}; "
+            f"episode {missing[0]}: has no {lack}{rest}{others}; "
             "add it under its name or number, or leave it out with --episodes"
         )
     if missing:

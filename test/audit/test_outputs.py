@@ -10,11 +10,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from stageguard_ros.audit.reports.progress_export import write_progress
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
-from stageguard_ros.core.events import Kind, State, Status
-from stageguard_ros.core.plan.labels import Event
+from stageguard_ros.core.events import State, Status
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.evaluation.process_metrics import process_metrics
-from stageguard_ros.evaluation.statistics import Matches, match
 from stageguard_ros.recordings.catalogue import find_episodes
 from support import bags, datasets, example, fleet
 from support.fleet import FORMULA, MARKUP
@@ -134,16 +132,6 @@ def test_process_metrics_of_a_known_curve():
         "regret": 0.04,
         "stagnation": 0.25,
     }
-
-
-def test_events_match_one_to_one_by_stage():
-    def advances(*events):
-        return [Event(time_s, Kind.ADVANCE, stage) for time_s, stage in events]
-
-    found = advances((1.0, "a"), (1.2, "a"), (5.0, "a"), (9.0, "b"))
-    assert match(found, advances((1.5, "a"), (5.0, "b"), (8.0, "b")), Kind.ADVANCE, 1) == Matches(
-        2, 4, 3
-    )
 
 
 def test_a_long_recording_keeps_few_frames_but_covers_its_length():

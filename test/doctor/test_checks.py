@@ -56,7 +56,7 @@ def test_a_topic_is_missing_or_of_another_type_or_mute():
 
     assert "set camera_topics if you meant /other" in text(stream([], offers=()))
     assert "is a std_msgs/msg/String" in text(stream([], offers=[("std_msgs/msg/String", True)]))
-    assert "0 messages came" in text(stream([]))
+    assert "0 usable messages came" in text(stream([]))
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,15 @@ def test_of_two_stages_undone_at_once_the_course_names_the_one_that_had_to_hold(
     ]
 
 
+def test_events_match_one_to_one_by_stage():
+    def advances(*events):
+        return [Event(time_s, Kind.ADVANCE, stage) for time_s, stage in events]
+
+    found = advances((1.0, "a"), (1.2, "a"), (5.0, "a"), (9.0, "b"))
+    counts = metrics.count_matches(found, advances((1.5, "a"), (5.0, "b"), (8.0, "b")), 1)
+    assert metrics.matches(counts, Kind.ADVANCE) == {"hits": 2, "predicted": 4, "true": 3}
+
+
 def test_a_stage_done_out_of_turn_counts_when_its_turn_comes():
     truth = Truth(TASK, [Label("shut", 0, 1), Label("pick", 1, 2), Label("place", 2, 3)])
     assert [(c.time_s, c.stage) for c in truth.course] == [(2, "pick"), (3, "place"), (3, "shut")]

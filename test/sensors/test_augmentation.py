@@ -3,7 +3,7 @@ import numpy as np
 from stageguard_ros.sensors.augmentation import augment
 
 
-def test_an_altered_image_changes_its_light_but_keeps_its_objects_and_their_colours():
+def test_an_augmented_image_changes_its_light_but_keeps_its_objects_and_their_colours():
     image = np.full((96, 128, 3), 110, np.uint8)
     image[36:60, 36:60], image[36:60, 68:92] = (200, 30, 30), (200, 190, 30)
     rng, greys = np.random.default_rng(0), []

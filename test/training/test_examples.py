@@ -90,7 +90,7 @@ def test_a_mismatched_instruction_is_never_done(demonstration, spec):
     assert batch.done_weight[~own].all()
 
 
-def test_a_caption_comes_with_its_own_moment_and_stage(demonstration, spec):
+def test_an_explanation_comes_with_its_own_moment_and_stage(demonstration, spec):
     items = (
         ExplanationTarget(0, 10.0, "pick", (1, 2, 0)),
         ExplanationTarget(0, 12.0, "place", (2, 0)),
