@@ -80,7 +80,7 @@ def read_rows(
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [re.sub(r"(_s| \(s\))$", "", cell.strip().lower()) for cell in cells]
+    return [re.sub(r"_(s|\(s\))$", "", re.sub(r"[ -]+", "_", c.strip().lower())) for c in cells]
 
 
 def _find_header(lines: list[str], columns: Sequence[str]) -> tuple[int, str, list[str]]:

@@ -20,7 +20,7 @@ def load(tmp_path):
     [
         ("episode,outcome,never_done\n7,success,\nb,failed,place\n", "utf-8"),
         (
-            "Night\r\n\r\nOutcome;Episode;never_done;note\r\nTRUE;7,0\r\nFALSE;b;place;x\r\n",
+            "Night\r\n\r\nOutcome;Episode;Never done;note\r\nTRUE;7,0\r\nFALSE;b;place;x\r\n",
             "utf-16",
         ),
         ("episode,outcome,never_done\n007,1\n7,Success\nb,0,place\nc,\nd,unknown\n", "utf-8-sig"),
