@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from stageguard_ros.evaluation.markdown import DECISIONS, EVENTS, table
 from stageguard_ros.evaluation.metrics import Counts, decision_figures, event_figures
-from stageguard_ros.evaluation.report import DECISIONS, EVENTS, table
 
 
 @dataclass(frozen=True)

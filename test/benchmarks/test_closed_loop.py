@@ -1,5 +1,7 @@
 """The parts of the closed-loop benchmark that need no simulator."""
 
+import subprocess
+import sys
 from argparse import ArgumentTypeError
 from collections import Counter
 from dataclasses import replace
@@ -102,3 +104,9 @@ def test_seeds_and_tasks_are_lists_and_ranges():
     ):
         with pytest.raises(ArgumentTypeError, match=message):
             plans_from(text)
+
+
+def test_the_benchmark_loads_without_pyarrow_which_refuses_the_simulators_numpy():
+    code = "import sys, benchmarks.closed_loop; print('pyarrow' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=example.ROOT, capture_output=True)
+    assert done.stdout.strip() == b"False"

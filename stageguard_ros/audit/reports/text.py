@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stageguard_ros.evaluation.markdown import share
-from stageguard_ros.evaluation.report import RUNS
+from stageguard_ros.evaluation.markdown import RUNS, share
 
 _RUNS_LISTED = 15
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation.markdown import DECISIONS, EVENTS, table
 from stageguard_ros.evaluation.metrics import Score
-from stageguard_ros.evaluation.report import DECISIONS, EVENTS, table
 from stageguard_ros.runtime.manifest import Manifest
 
 
