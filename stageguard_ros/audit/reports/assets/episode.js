@@ -169,7 +169,7 @@ fill(main, {}, [
   data.index && el("p", {}, el("a", { href: data.index }, "All recordings")),
   el("h1", {}, String(episode.id), [...new Set(episode.runs.map((run) => run.outcome))].map(badge)),
   el("p", { class: "soft" }, task.instruction),
-  episode.true_outcome && el("p", { id: "true-outcome" }, "True outcome:", badge(episode.true_outcome)),
+  episode.true_outcome && el("p", { id: "true-outcome" }, "True outcome: ", badge(episode.true_outcome)),
   episode.warnings.map((warning) => el("p", { class: "warning" }, warning)),
   el("section", {},
     el("div", { class: "viewer" }, frames, now), chart,
