@@ -66,6 +66,7 @@ def _curves(panel: Any, title: str, curves: Mapping[str, tuple[Any, Any]]) -> No
 
 
 def _save(figure: Figure, path: Path) -> None:
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    entries, columns = figure.axes[0].get_legend_handles_labels(), figure.get_figwidth() // 3
+    figure.legend(*entries, loc="outside upper center", ncols=int(columns))
     with atomic_file(path) as partial:
         figure.savefig(partial, format="png", dpi=100)
