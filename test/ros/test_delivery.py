@@ -118,6 +118,6 @@ def test_after_a_full_disk_and_a_kill_ids_are_new_and_time_carries_on(stand):
     stand.start()
     peer.until(lambda: peer.progress and "restarted" in peer.progress[-1].reason)
     assert peer.call(ArmStage, "arm_stage", stage="turn_on_stove").episode_id == last.episode_id
-    peer.until(lambda: peer.transitions[-1].kind == "advance" and peer.transitions[-1] != last)
+    peer.until(lambda: stand.advances == 3)  # By id, since the journal's events come again first.
     assert [event.kind for event in stand.events[-3:]] == ["blind", "sighted", "advance"]
     assert stand.events[-1].time_s > last.time_s
