@@ -1,7 +1,7 @@
 """A question, the file that holds questions, and the protocol by which they are answered."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
@@ -15,6 +15,7 @@ from stageguard_ros.core.samples import Pixels
 from stageguard_ros.files.json_lines import read_lines
 from stageguard_ros.files.stored import from_stored
 from stageguard_ros.qa.families import FAMILIES
+from stageguard_ros.recordings.selection import LONE_CAMERA
 
 QUESTIONS_VERSION = 1
 LETTERS = ascii_uppercase
@@ -74,10 +75,12 @@ class Record:
                 "frames beside the questions, or run `qa build` again"
             ) from error
 
-    def views(self, picture: Image.Image, cameras: Iterable[str]) -> list[Pixels]:
+    def views(self, picture: Image.Image, cameras: Sequence[str]) -> list[Pixels]:
         """One picture taken apart, in the order of `cameras`."""
         edges = np.cumsum([*self.camera_widths.values()])[:-1]
         parts = dict(zip(self.camera_widths, np.split(np.asarray(picture), edges, 1), strict=True))
+        if len(parts) == len(cameras) == 1 and LONE_CAMERA in (*parts, *cameras):
+            return [*parts.values()]  # Older bundles and questions name it after a video file.
         if missing := [camera for camera in cameras if camera not in parts]:
             raise StageGuardError(
                 f"the student needs the camera {listing(missing)}, but question {self.id} shows "

@@ -12,7 +12,7 @@ from stageguard_ros.core.samples import Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.episode import Episode, Selection
-from stageguard_ros.recordings.selection import is_bag, select_all, select_for
+from stageguard_ros.recordings.selection import is_bag, is_lone_video, select_all, select_for
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Rig:
                 f"the robot file names {listing(unknown)}, but the joints are {listing(joints)}; "
                 "correct it"
             )
-        return cls(tuple(chosen.cameras), joints, _as_robot(chosen, robot, is_bag(streams)), robot)
+        found = robot if is_lone_video(streams) else _as_robot(chosen, robot, is_bag(streams))
+        return cls(tuple(chosen.cameras), joints, found, robot)
 
     def select(self, episode: Episode) -> Selection:
         return select_for(self.cameras, self.joints, episode.streams(), self.own, self.robot)

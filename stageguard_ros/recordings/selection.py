@@ -7,6 +7,8 @@ from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.recordings.episode import Content, Selection, Stream
 
+LONE_CAMERA = "camera"
+
 # A policy's commands give away what is about to happen, and the node never hears them.
 _COMMANDS = re.compile(r"action|command|cmd|target|desired|goal|leader", re.IGNORECASE)
 _NOT_FOR_VIEWING = re.compile(r"depth|disparity", re.IGNORECASE)
@@ -17,18 +19,24 @@ _USUAL_JOINTS = ("observation.state", "joint_states", "gripper_states")
 def camera_name(stream: str) -> str:
     """A short name: `front` for `/camera/front/image_raw` and for `observation.images.front`."""
     parts = [part for part in re.split(r"[/.]", stream) if not _BOILERPLATE.fullmatch(part)]
-    return re.sub(r"\W+", "_", "_".join(filter(None, parts)), flags=re.ASCII) or "camera"
+    return re.sub(r"\W+", "_", "_".join(filter(None, parts)), flags=re.ASCII) or LONE_CAMERA
 
 
 def is_bag(streams: Sequence[Stream]) -> bool:
     return any("/" in stream.type for stream in streams)
 
 
+def is_lone_video(streams: Sequence[Stream]) -> bool:
+    """Its one stream has the file's name, which is that of the run and not of a camera."""
+    return [stream.type for stream in streams] == ["video"]
+
+
 def select_all(streams: Sequence[Stream], robot: Robot, use_joints: bool = True) -> Selection:
     """For training and playing: what the robot file names, or else every camera and joint."""
-    found = _cameras(streams)
-    cameras = {name: _camera(name, streams, robot, Robot(), False) for name in robot.cameras}
-    cameras = cameras or {camera_name(stream): stream for stream in found}
+    is_lone = is_lone_video(streams)
+    alone = is_lone and len(robot.cameras) == 1
+    cameras = {name: _camera(name, streams, robot, Robot(), alone) for name in robot.cameras}
+    cameras = cameras or {LONE_CAMERA if is_lone else camera_name(s): s for s in _cameras(streams)}
     if not cameras:
         raise StageGuardError(
             f"there is no colour or monochrome camera among {listing(s.name for s in streams)}; "
@@ -85,7 +93,7 @@ def _sources(name: str, robot: Robot) -> list[str]:
 
 def _camera(name: str, streams: Sequence[Stream], robot: Robot, hint: Robot, alone: bool) -> str:
     candidates = _cameras(streams)
-    binding = _sources(name, robot)
+    binding = [] if alone and is_lone_video(streams) else _sources(name, robot)
     found = _find(binding or _sources(name, hint), streams, Content.CAMERA)[:1]
     if not found and not binding:
         found = [stream for stream in candidates if camera_name(stream) == name]

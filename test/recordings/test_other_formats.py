@@ -1,11 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.robot import CameraSource, Robot
+from stageguard_ros.qa.records import read_records
 from stageguard_ros.recordings.catalogue import find_episodes
+from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.recordings.selection import select_all
-from support import bags, datasets
+from support import bags, datasets, example
 from support.scripted import ns
 
 
@@ -78,3 +83,25 @@ def test_a_missing_part_of_a_split_bag_is_named(tmp_path):
     (entry,) = find_episodes([tmp_path]).entries
     assert read(entry)
     assert entry.episode.warnings == ["metadata.yaml lists parts that are missing: run_1.mcap"]
+
+
+def test_a_lone_videos_camera_is_not_named_after_the_file_but_views_are(tmp_path):
+    for name in ("a07", "a11", "run/cam_high", "run/cam_wrist"):
+        datasets.write_video(tmp_path / f"{name}.mp4", datasets.numbered_frames(0, 3))
+    first, second, views = find_episodes([tmp_path]).entries
+    rig = Rig.of(first, Robot())
+    assert (rig.cameras, rig.robot) == (("camera",), Robot())
+    assert Rig.of(views, Robot()).cameras == ("cam_high", "cam_wrist")
+
+    named = Robot(cameras={"a07": CameraSource(column="a07")})
+    older_bundle, with_robot_file = Rig(("a07",), (), named, Robot()), Rig.of(first, named)
+    for its, camera in ((rig, "camera"), (older_bundle, "a07"), (with_robot_file, "a07")):
+        for entry in (first, second):
+            assert [frame.camera for frame in its.samples(entry.episode)] == [camera] * 3
+
+
+@pytest.mark.parametrize(("asked", "learned"), [("camera", "a07"), ("a07", "camera")])
+def test_questions_on_lone_videos_fit_a_student_that_names_the_camera_otherwise(asked, learned):
+    record = read_records(example.ROOT / "test" / "released" / "qa.jsonl")[0]
+    (view,) = replace(record, camera_widths={asked: 8}).views(Image.new("RGB", (8, 4)), [learned])
+    assert view.shape == (4, 8, 3)
