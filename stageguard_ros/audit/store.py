@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,6 +53,10 @@ class Store:
             return read_result(self._path(entry))
         except (OSError, *DAMAGED):
             return None
+
+    def identity(self, entries: Iterable[Entry]) -> str:
+        """The same for a rerun of this audit, and for no other audit."""
+        return digest([self.folder.resolve(), [self._path(entry).name for entry in entries]])[:16]
 
     def _path(self, entry: Entry) -> Path:
         # Fixed at first use, before the audit: a file that grows meanwhile is audited again later.

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.samples import NS_PER_S, Frame, Observation, Pixels
 from stageguard_ros.core.settings import RECORDED, MonitorSettings
@@ -36,7 +37,15 @@ def read_observations(
         read = Timesteps.read(stream, lambda it: [(f.camera, prepare(f, side)) for f in it.frames])
         if len(read.problems) == len(read.steps):
             raise StageGuardError([*read.problems, "its streams never overlap in time"][0])
-    return [with_images(observation, images or ()) for observation, images in read.steps]
+        observations = [with_images(each, images or ()) for each, images in read.steps]
+        check_duration(source.truth.labels, _times_s(observations)[-1], 1 / rate_hz)
+    return observations
+
+
+def _times_s(observations: Sequence[Observation]) -> Times:
+    """As the monitor counts them: where the stamps jump back, time goes on."""
+    stamps_s = [observation.time_s for observation in observations]
+    return np.cumsum([stamps_s[0], *np.diff(stamps_s).clip(0)])
 
 
 @dataclass(frozen=True)
@@ -57,9 +66,7 @@ class Clip:
 
     @cached_property
     def times_s(self) -> Times:
-        """As the monitor counts them: where the stamps jump back, time goes on."""
-        stamps_s = [observation.time_s for observation in self.observations]
-        return np.cumsum([stamps_s[0], *np.diff(stamps_s).clip(0)])
+        return _times_s(self.observations)
 
     def path(self, speed: float = 1.0, end_s: float | None = None) -> Times:
         """The clip's time at each decision, when it is played at `speed`."""

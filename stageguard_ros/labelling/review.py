@@ -1,22 +1,35 @@
 """From recordings to what a person checks: labels, units and frames."""
 
+from __future__ import annotations
+
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from tqdm import tqdm
 
+from stageguard_ros.audit.result import Still
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import located
+from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.labelling.page import Review
+from stageguard_ros.files.labels_file import MODEL_LABELLED, RULE_DERIVED, LabelRow
 from stageguard_ros.labelling.proposal import propose
 from stageguard_ros.labelling.signals import Signals, read_signals
-from stageguard_ros.labelling.tracks import measure_tracks
-from stageguard_ros.labelling.units import cut
+from stageguard_ros.labelling.tracks import Track, measure_tracks
+from stageguard_ros.labelling.units import Unit, cut
 from stageguard_ros.recordings.catalogue import Entry
-from stageguard_ros.recordings.labels.source import LabelSource
+from stageguard_ros.recordings.labels.source import LabelSource, name_in_files
 from stageguard_ros.recordings.rig import Rig
+
+PROPOSED = (RULE_DERIVED, MODEL_LABELLED)  # Any other source stands for a person.
+
+Rows = Mapping[str, Sequence[LabelRow]]
+# From the checked episodes to rows for the others, in the order in which to check them.
+# Both are keyed by `Review.id`.
+Proposer = Callable[[Rows], Mapping[str, list[LabelRow]]]
 
 _STILL_SPACING_S = 0.19
 _STILLS_IN_ALL = 6000  # For each camera. It keeps the page to some tens of megabytes.
@@ -25,13 +38,44 @@ _FEWEST_STILLS = 40
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Review:
+    """What the page shows of one episode. `given` says that `--labels` had rows for it."""
+
+    entry: Entry
+    rows: Sequence[LabelRow]
+    units: Sequence[Unit]
+    stills: Sequence[Still]
+    given: bool = False
+
+    @property
+    def id(self) -> str:
+        return str(self.entry.id)
+
+    @property
+    def duration_s(self) -> float:
+        return max(unit.end_s for unit in self.units)
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether a person has corrected, confirmed or written any of its rows."""
+        return any(row.source not in PROPOSED for row in self.rows)
+
+    def with_rows(self, rows: Sequence[LabelRow]) -> Review:
+        """Raises if they run past the recording."""
+        with located(f"episode {self.id}"):
+            check_duration((row.label for row in rows), self.duration_s)
+        return replace(self, rows=rows)
+
+
 def review(
     entries: Sequence[Entry],
     task: Task,
     robot: Robot,
     grippers: Sequence[str],
     known: LabelSource | None,
-) -> list[Review]:
+) -> tuple[list[Review], Proposer]:
+    """Each episode with the rows that are `known`, if any, and the rule-based proposer."""
     given = [known.rows(entry) if known else [] for entry in entries]
     rig, most = Rig.of(entries[0], robot), max(_FEWEST_STILLS, _STILLS_IN_ALL // len(entries))
     read = [
@@ -41,11 +85,40 @@ def review(
     if not all(given) and all(track.opening is None for track in tracks[0]):
         _log.warning("No gripper was found, so boundaries rest on motion alone; see --gripper")
     units = [[unit for arm in arms for unit in cut(arm)] for arms in tracks]
-    episodes = zip(entries, given, propose(task, tracks), units, read, strict=True)
-    return [
-        Review(str(entry.id), rows or proposed, its, stills.all())
-        for entry, rows, proposed, its, (_, stills) in episodes
+    reviews = [
+        Review(entry, [], its, stills.all(), bool(rows)).with_rows(rows)
+        for entry, rows, its, (_, stills) in zip(entries, given, units, read, strict=True)
     ]
+    by_id = {each.id: its for each, its in zip(reviews, tracks, strict=True)}
+    return reviews, partial(_by_rule, task, by_id)
+
+
+def with_proposals(reviews: Sequence[Review], proposer: Proposer) -> list[Review]:
+    """Episodes that have no rows get them, and take each other's places in the proposer's order."""
+    blank = {each.id: each for each in reviews if not each.rows}
+    proposals = proposer(checked_rows(reviews)) if blank else {}
+    filled = (
+        replace(blank[name], rows=proposals.get(name, []))
+        for name in dict.fromkeys([*proposals, *blank])
+        if name in blank
+    )
+    return [each if each.rows else next(filled) for each in reviews]
+
+
+def checked_rows(reviews: Iterable[Review]) -> Rows:
+    return {r.id: r.rows for r in reviews if r.rows and (r.given or r.is_corrected)}
+
+
+def file_rows(reviews: Iterable[Review], others: Rows) -> Rows:
+    """What the labels file holds. `others` are its episodes that are not under review."""
+    return {**{name_in_files(each.entry): each.rows for each in reviews}, **others}
+
+
+def _by_rule(
+    task: Task, tracks: Mapping[str, Sequence[Track]], checked: Rows
+) -> dict[str, list[LabelRow]]:
+    proposals = zip(tracks, propose(task, [*tracks.values()]), strict=True)
+    return {name: rows for name, rows in proposals if name not in checked}
 
 
 def _read(rig: Rig, entry: Entry, grippers: Sequence[str], most: int) -> tuple[Signals, Stills]:

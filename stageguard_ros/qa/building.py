@@ -10,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.files.atomic import atomic_folder
 from stageguard_ros.files.json_lines import write_lines
@@ -65,6 +66,8 @@ def build(
     for each in tqdm(recordings, desc="Reading", unit="episode"):
         with located(f"episode {each.entry.id}"):
             footages.append(Footage.read(rig, each.entry.episode, grippers))
+            if each.truth:
+                check_duration(each.truth.labels, footages[-1].signals.times_s[-1])
             hands.append(find_hand(footages[-1]))
     tracks = measure_tracks([footage.signals for footage in footages], rig.robot)
     timelines = [

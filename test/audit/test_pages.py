@@ -1,10 +1,16 @@
 """The reports, in a real browser with no network."""
 
+import csv
 import shutil
 
 import pytest
 
-from support.fleet import FORMULA, MARKUP
+from stageguard_ros.core.plan.labels import TrueRun
+from stageguard_ros.files.outcomes_file import load_outcomes
+from stageguard_ros.files.yaml_files import load_task
+from support import bags
+from support.browser import download, forbid_storage, press, unfit_for_a_phone, warns_on_leaving
+from support.fleet import FORMULA, MARKUP, summary
 
 sync_api = pytest.importorskip("playwright.sync_api")
 
@@ -76,4 +82,81 @@ def test_the_index_sums_up_and_sorts(page, night):
     assert (column(page, "stages", 2), column(page, "errors", 1)) == (["0", "1", "0"], ["junk"])
     for order in (["8.4 s", "14.6 s", "20.0 s"], ["20.0 s", "14.6 s", "8.4 s"]):
         page.get_by_role("button", name="Duration").click()
-        assert column(page, "runs", 5) == order
+        assert column(page, "runs", 6) == order
+
+
+@pytest.mark.parametrize("name", ["report.html", "episodes/good.html"])
+def test_a_phone_shows_every_control_and_text_that_can_be_read(page, night, name):
+    page.goto((night / name).as_uri())
+    press(page.get_by_role("group", name="Outcome of good"), "Failed")
+    assert unfit_for_a_phone(page) == []
+    sync_api.expect(page.locator("#note")).to_be_in_viewport(ratio=1)
+
+
+STORAGE_FOR_EACH_FILE = """for (const name of ["getItem", "setItem"]) {
+    const shared = Storage.prototype[name];
+    Storage.prototype[name] = (key, value) =>
+        shared.call(localStorage, location.pathname + key, value);
+}"""
+
+
+@pytest.mark.parametrize("storage", ["", STORAGE_FOR_EACH_FILE], ids=["shared", "for each file"])
+def test_marks_from_every_page_are_saved_as_one_outcomes_file(page, night, storage):
+    page.add_init_script(storage)
+    page.goto((night / "report.html").as_uri())
+    assert "--init BUNDLE --outcomes outcomes.csv" in page.locator("code").inner_text()
+    gave_up = page.get_by_role("group", name="Outcome of =gave <b>up")
+    press(gave_up, "Failed")
+    gave_up.get_by_label("Stage never done").select_option(index=3)
+    press(page.get_by_role("group", name="Outcome of good"), "Failed")
+    page.get_by_role("link", name="good").click()
+    press(page, "Succeeded")
+    for number, mark in ((2, "Wrong"), (0, "Right"), (1, "Wrong"), (1, "Wrong")):
+        press(page.locator(".event-row").nth(number), mark)
+    page.reload()
+    pressed = page.get_by_role("button", pressed=True)
+    assert pressed.all_inner_texts() == ["Succeeded", "Right", "Wrong"]
+    page.get_by_role("link", name="All recordings").click()
+    file = download(page, "Save outcomes.csv")
+
+    (good,) = [e for e in summary(night)["episodes"] if e["id"] == "good"]
+    times = [f"{event['time']:g}" for event in good["transitions"]]
+    assert file.suggested_filename == "outcomes.csv"
+    assert list(csv.reader(file.path().read_text().splitlines())) == [
+        ["episode", "outcome", "never_done", "event", "stage", "time", "mark", "version"],
+        ["'=gave <b>up", "failed", f"'{FORMULA}", "", "", "", "", "1"],
+        ["good", "success", "", "", "", "", "", "1"],
+        ["good", "", "", "advance", "turn_on_stove", times[0], "right", "1"],
+        ["good", "", "", "regress", MARKUP, times[2], "wrong", "1"],
+    ]
+    runs = load_outcomes(file.path(), load_task(night.parent / "task.yaml"))
+    assert runs == {"=gave <b>up": TrueRun(False, FORMULA), "good": TrueRun(True)}
+
+
+def test_marks_are_unsaved_until_the_user_has_the_file(good):
+    forbid_storage(good)
+    good.reload()
+    press(good, "Succeeded")
+    assert "a reload loses them" in good.locator("#note").inner_text()
+    download(good, "Save outcomes.csv").cancel()
+    assert warns_on_leaving(good)
+    download(good, "Save outcomes.csv")
+    press(good, "I have the file")
+    assert not warns_on_leaving(good)
+    press(good, "Succeeded")
+    assert warns_on_leaving(good)
+
+
+def test_a_rerun_keeps_the_marks_and_another_audit_has_its_own(page, cli, tmp_path):
+    def marked(*options):
+        assert cli("audit", "007.mcap", "--out", "out", "--no-explain", *options).status == 0
+        page.goto((tmp_path / "out" / "report.html").as_uri())
+        return page.get_by_role("button", pressed=True).all_inner_texts()
+
+    bags.write_mcap(tmp_path / "007.mcap", bags.example_messages(0.5))
+    assert marked() == []
+    press(page, "Failed")
+    outcomes = download(page, "Save outcomes.csv").path()
+    assert marked("--rate-hz", 4) == []
+    assert marked("--outcomes", outcomes) == ["Failed"]
+    assert page.locator("#true-outcome .badge").text_content() == "failed"

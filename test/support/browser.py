@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+_LOCAL = ("file:", "data:", "blob:", "http://127.0.0.1:")
+_REFUSED = "Failed to load resource"  # The page says so itself, and tests read that.
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -17,14 +20,42 @@ def browser():
 
 @pytest.fixture
 def page(browser):
+    """A test that serves a page on loopback sets the context online."""
     context, complaints = browser.new_context(offline=True), []
-    page = context.new_page()
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on(
-        "request",
-        lambda r: r.url.startswith(("file:", "data:", "blob:")) or complaints.append(r.url),
-    )
-    yield page
+    context.on("weberror", lambda error: complaints.append(error.error))
+    context.on("console", lambda m: m.text.startswith(_REFUSED) or complaints.append(m.text))
+    context.on("request", lambda r: r.url.startswith(_LOCAL) or complaints.append(r.url))
+    context.on("dialog", lambda dialog: dialog.accept())
+    yield context.new_page()
     context.close()
     assert complaints == []
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def download(page, button):
+    with page.expect_download() as pending:
+        press(page, button)
+    return pending.value
+
+
+def warns_on_leaving(page):
+    return page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+
+def forbid_storage(page):
+    page.add_init_script("Storage.prototype.setItem = () => { throw new Error('forbidden'); }")
+
+
+def unfit_for_a_phone(page):
+    """What lies beside a window 390 px wide, or is too small to read in it."""
+    page.set_viewport_size({"width": 390, "height": 760})
+    page.evaluate("new Promise(requestAnimationFrame)")
+    return page.evaluate("""() => [...document.querySelectorAll(
+        "button, a, input, select, p, td, img, #chart, #chart text")].filter((each) => {
+            const box = each.getBoundingClientRect(), isClipped = each.closest(".stage");
+            const isBeside = box.left < 0 || (box.right > 390 && !isClipped);
+            return box.width && box.height && (box.height < 11 || isBeside);
+        }).map((each) => each.outerHTML.slice(0, 100))""")

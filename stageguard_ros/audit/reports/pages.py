@@ -4,13 +4,27 @@ import base64
 import hashlib
 import html
 import json
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.resources import files
 
+from stageguard_ros.audit.auditor import Job
 from stageguard_ros.audit.findings import Json
 from stageguard_ros.audit.result import Result
-from stageguard_ros.core.plan.task import Task
+from stageguard_ros.files.outcomes_file import OUTCOMES_VERSION
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """A browser keeps marks under the `audit`'s identity, and saves them under `names`."""
+
+    audit: str
+    names: Mapping[int | str, str]
+
+    def about(self, episodes: Iterable[Json]) -> Json:
+        names = [self.names[episode["id"]] for episode in episodes]
+        return {"audit": self.audit, "names": names, "version": OUTCOMES_VERSION}
 
 
 @cache
@@ -18,11 +32,12 @@ def asset(name: str, package: str = __package__) -> str:
     return (files(package) / "assets" / name).read_text(encoding="utf-8")
 
 
-def page(title: str, script: str, data: Json, style: str = "") -> bytes:
-    script = asset("common.js") + script
+def page(title: str, script: str, data: Json, style: str = "", is_served: bool = False) -> bytes:
+    """Only a page that `is_served` may make requests, and only to its own server."""
+    script = asset("common.js") + asset("keeping.js") + script
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
-    policy += f"script-src 'sha256-{digest}'"
+    policy += f"script-src 'sha256-{digest}'" + "; connect-src 'self'" * is_served
     # With no "<" in the data, no name can close its element. The script inserts names as text.
     payload = json.dumps(data, allow_nan=False).replace("<", "\\u003c")
     return f"""\
@@ -31,6 +46,7 @@ def page(title: str, script: str, data: Json, style: str = "") -> bytes:
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
+<link rel="icon" href="data:,">
 <title>{html.escape(title)} - StageGuard</title>
 <style>{asset("report.css")}{style}</style>
 <main><noscript>This page needs JavaScript. The CSV file beside it does not.</noscript></main>
@@ -40,8 +56,9 @@ def page(title: str, script: str, data: Json, style: str = "") -> bytes:
 """.encode(errors="replace")
 
 
-def episode_page(episode: Json, result: Result, task: Task, rate_hz: float, index: str) -> bytes:
+def episode_page(episode: Json, result: Result, job: Job, index: str, feedback: Feedback) -> bytes:
     """`index` is a link back to the list of episodes, or empty."""
+    task = job.task
     series = [
         [*(round(x, 3) for x in (s.time_s, s.task_progress, s.probability)), s.stage_index, s.state]
         for s in result.statuses
@@ -51,11 +68,13 @@ def episode_page(episode: Json, result: Result, task: Task, rate_hz: float, inde
         "task": {"instruction": task.instruction, "stages": [s.name for s in task.leaves]},
         "series": series,
         "stills": [asdict(still) for still in result.stills],
-        "rate_hz": rate_hz,
+        "rate_hz": job.monitor.rate_hz,
         "index": index,
+        "feedback": feedback.about([episode]),
     }
-    return page(str(episode["id"]), asset("episode.js"), data)
+    return page(str(episode["id"]), asset("feedback.js") + asset("episode.js"), data)
 
 
-def index_page(audit: Json) -> bytes:
-    return page(audit["task"]["name"], asset("index.js"), audit)
+def index_page(audit: Json, feedback: Feedback) -> bytes:
+    data = audit | {"feedback": feedback.about(audit["episodes"])}
+    return page(audit["task"]["name"], asset("feedback.js") + asset("index.js"), data)

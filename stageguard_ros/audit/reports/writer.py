@@ -6,16 +6,19 @@ from dataclasses import asdict, dataclass, field
 from stageguard_ros.audit.auditor import Failure, Job
 from stageguard_ros.audit.findings import Json, against_truth, findings
 from stageguard_ros.audit.reports.mcap_export import write_mcap
-from stageguard_ros.audit.reports.pages import episode_page, index_page
+from stageguard_ros.audit.reports.pages import Feedback, episode_page, index_page
 from stageguard_ros.audit.reports.progress_export import write_progress
 from stageguard_ros.audit.reports.table import to_csv
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.store import PROGRESS, REPORT, SUMMARY, TABLE, Store, file_stem
 from stageguard_ros.audit.summary import summarise
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.evaluation.metrics import Counts
 from stageguard_ros.files.atomic import write_bytes, write_json
 from stageguard_ros.recordings.catalogue import Catalogue, Entry
 from stageguard_ros.recordings.labelled import Source
+from stageguard_ros.recordings.labels.source import name_in_files
 
 AUDIT_VERSION = 1
 
@@ -37,20 +40,24 @@ def write_reports(
 ) -> Json:
     """Returns the content of `audit.json`."""
     folder, entries, episodes = store.folder, catalogue.entries, []
-    counts = Counts()
+    counts, failures = Counts(), dict(failures)
+    feedback = Feedback(store.identity(entries), {e.id: name_in_files(e) for e in entries})
     alone = len(entries) == 1 and not catalogue.missing
     for entry, result in _results(entries, store):
         page = REPORT if alone else f"episodes/{file_stem(entry)}.html"
         found = findings(result, job.task)
         if source := options.sources.get(entry.id):
+            try:
+                check_duration(source.truth.labels, found["duration_s"], 1 / job.monitor.rate_hz)
+            except StageGuardError as error:
+                failures[entry.id] = Failure(str(error))
+                continue
             scored, own = against_truth(result, source, options.tolerance_s)
             found |= scored
             counts.update(own)
         episodes.append({"id": entry.id, "path": str(entry.path), "page": page, **found})
         index = "" if alone else f"../{REPORT}"
-        write_bytes(
-            folder / page, episode_page(episodes[-1], result, job.task, job.monitor.rate_hz, index)
-        )
+        write_bytes(folder / page, episode_page(episodes[-1], result, job, index, feedback))
         if options.mcap:
             write_mcap(folder / "episodes" / f"{file_stem(entry)}.mcap", result, job.task)
     audit = {
@@ -70,7 +77,7 @@ def write_reports(
     if options.parquet:
         write_progress(folder / PROGRESS, job.task, _results(entries, store))
     if not (alone and episodes):
-        write_bytes(folder / REPORT, index_page(audit))
+        write_bytes(folder / REPORT, index_page(audit, feedback))
     write_bytes(folder / TABLE, to_csv(audit))
     write_json(folder / SUMMARY, audit)
     return audit

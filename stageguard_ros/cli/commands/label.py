@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,11 +12,12 @@ from typing import TYPE_CHECKING
 from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.atomic import write_bytes
-from stageguard_ros.files.labels_file import LABELS_VERSION, write_labels
+from stageguard_ros.files.labels_file import LABELS_VERSION, load_rows, write_labels
 from stageguard_ros.files.yaml_files import load_robot, load_task
 
 if TYPE_CHECKING:
-    from stageguard_ros.labelling.page import Review
+    from stageguard_ros.core.plan.task import Task
+    from stageguard_ros.labelling.review import Proposer, Review, Rows
 
 _DOUBTS_LISTED = 15
 
@@ -27,36 +29,68 @@ def configure(parser: ArgumentParser) -> None:
     add("--out", type=Path, default="labels.csv", help="Default: labels.csv, with a page beside it")
     add("--labels", help=f"{options.LABELS_HELP} They are kept, and only the rest is proposed.")
     add("--overwrite", action="store_true", help="Replace --out and its page.")
+    add("--serve", action="store_true", help="Serve the page here, and save straight to --out.")
+    add("--port", type=int, default=0, help="For --serve. Default: any free one")
     options.add_gripper(parser)
     options.add_robot(parser)
     options.add_json(parser)
 
 
 def run(args: Namespace) -> int:
-    from stageguard_ros.labelling.page import label_page
-    from stageguard_ros.labelling.review import review
-    from stageguard_ros.recordings.labels.source import LabelSource
-
-    task, robot = load_task(args.task), load_robot(args.robot)
     if args.out.suffix.lower() != ".csv":
         raise StageGuardError(f"--out is {args.out}; name a file that ends in .csv")
-    page = args.out.with_suffix(".html")
-    if not args.overwrite and (taken := [path for path in (args.out, page) if path.exists()]):
-        raise StageGuardError(
-            f"{taken[0]} exists and may hold corrections; choose another --out, or add --overwrite"
-        )
-    known = args.labels and LabelSource(args.labels, task)
-    entries = options.catalogue_from(args).entries
-    reviews = review(entries, task, robot, args.gripper, known)
-    others = known.rows_apart_from(entries) if known else {}
-    write_labels(args.out, {each.id: each.rows for each in reviews} | others)
-    write_bytes(page, label_page(task, reviews, others, args.out.name))
-    text = f"{_as_text(reviews)}\nWrote {args.out}. Check it in {page}"
-    print(_as_json(reviews) if args.json else text)
+    if args.port and not args.serve:
+        raise StageGuardError("--port is for a served page; add --serve")
+    (_serve if args.serve else _write)(args, load_task(args.task))
     return 0
 
 
-def _as_json(reviews: list[Review]) -> str:
+def _read(args: Namespace, task: Task) -> tuple[list[Review], Rows, Proposer]:
+    """The episodes, the rows that --labels has for other episodes, and what proposes the rest."""
+    from stageguard_ros.labelling.review import review
+    from stageguard_ros.recordings.labels.source import LabelSource
+
+    robot, known = load_robot(args.robot), args.labels and LabelSource(args.labels, task)
+    entries = options.catalogue_from(args).entries
+    reviews, proposer = review(entries, task, robot, args.gripper, known)
+    return reviews, known.rows_apart_from(entries) if known else {}, proposer
+
+
+def _write(args: Namespace, task: Task) -> None:
+    from stageguard_ros.labelling.page import label_page
+    from stageguard_ros.labelling.review import file_rows, with_proposals
+
+    page = args.out.with_suffix(".html")
+    if not args.overwrite and (taken := [path for path in (args.out, page) if path.exists()]):
+        raise StageGuardError(
+            f"{taken[0]} exists and may hold corrections; "
+            "add --serve to go on from it, choose another --out, or add --overwrite"
+        )
+    reviews, others, proposer = _read(args, task)
+    reviews = with_proposals(reviews, proposer)
+    write_labels(args.out, file_rows(reviews, others))
+    write_bytes(page, label_page(task, reviews, others, args.out))
+    text = f"{_as_text(reviews)}\nWrote {args.out}. Check it in {page}"
+    print(_as_json(reviews) if args.json else text)
+
+
+def _serve(args: Namespace, task: Task) -> None:
+    from stageguard_ros.labelling.server import LabelServer
+    from stageguard_ros.labelling.working_file import WorkingFile
+
+    if args.out.exists() and not args.overwrite:
+        load_rows(args.out, task)  # A faulty file, like a port in use, fails before the slow work.
+    with LabelServer(args.port) as server:
+        reviews, others, proposer = _read(args, task)
+        file = WorkingFile(args.out, task, reviews, others)
+        file.start(proposer, resume=not args.overwrite)
+        text = f"{_as_text(file.reviews)}\nCheck {args.out} at {server.url} (Ctrl-C ends this)"
+        with suppress(KeyboardInterrupt):
+            print(_as_json(file.reviews, url=server.url) if args.json else text, flush=True)
+            server.serve(file, proposer)
+
+
+def _as_json(reviews: list[Review], **more: str) -> str:
     episodes = [
         {
             "id": each.id,
@@ -65,7 +99,7 @@ def _as_json(reviews: list[Review]) -> str:
         }
         for each in reviews
     ]
-    return json.dumps({"version": LABELS_VERSION, "episodes": episodes})
+    return json.dumps({"version": LABELS_VERSION, "episodes": episodes, **more})
 
 
 def _as_text(reviews: list[Review]) -> str:

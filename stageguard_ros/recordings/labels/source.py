@@ -1,13 +1,17 @@
 """What `--labels` names: a labels file, or a place inside the recordings."""
 
+import logging
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.plan.label_checks import label_warnings
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.labels_file import LabelRow, load_rows
+from stageguard_ros.files.spreadsheet import episode_key
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.annotations import behavior_spans, keyframe_spans
 from stageguard_ros.recordings.labels.lerobot import index_spans, language_spans, sarm_spans
@@ -24,10 +28,25 @@ _READERS: dict[str, Callable[[Entry], list[Span]]] = {
 }
 _TOPIC = "topic:"
 
+_log = logging.getLogger(__name__)
+
+
+def is_found_as(entry: Entry, name: str) -> bool:
+    """Whether a row that starts with `name` is read back as this episode's."""
+    cell = unicodedata.normalize("NFC", " ".join(name.split()))
+    return cell[:1] not in ("", "#") and bool(entry.look_up({episode_key(cell): True}))
+
+
+def name_in_files(entry: Entry) -> str:
+    """What labels and outcomes files call an episode: its id, or its number if that is misread."""
+    name = str(entry.id)
+    return name if entry.number is None or is_found_as(entry, name) else str(entry.number)
+
 
 class LabelSource:
-    def __init__(self, name: str, task: Task) -> None:
+    def __init__(self, name: str, task: Task, warn: bool = True) -> None:
         self.name = name
+        self._warn = warn
         self._task = task
         self._file: dict[str, list[LabelRow]] = {}
         self._reader = _READERS.get(name)
@@ -54,7 +73,10 @@ class LabelSource:
                 rows = [
                     LabelRow(each, self.name) for each in to_labels(self._reader(entry), self._task)
                 ]
-            Truth(self._task, (row.label for row in rows))  # It refuses rows that contradict.
+            truth = Truth(self._task, (row.label for row in rows))  # It refuses contradictions.
+        if self._warn and (warnings := [*label_warnings(self._task, truth.labels)]):
+            found = f"{self.name}: episode {entry.id}: {listing(warnings, 4)}"
+            _log.warning("Warning: %s; correct the rows unless the run really went so", found)
         return rows
 
     def rows_apart_from(self, entries: Sequence[Entry]) -> dict[str, list[LabelRow]]:

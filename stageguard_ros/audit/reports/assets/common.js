@@ -13,6 +13,30 @@ const el = (tag, attributes = {}, ...children) =>
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const refill = (element, attributes, ...children) => {
+  element.replaceChildren();
+  return fill(element, attributes, children);
+};
+
+// The second click of a double click would land on whatever the first one moved there.
+function button(label, action, attributes = {}, repeats = false) {
+  const made = el("button", { class: "plain", ...attributes }, label);
+  made.addEventListener("click", (click) => (repeats || click.detail < 2) && action());
+  made.addEventListener("keydown", (key) => key.repeat && key.key === "Enter" && key.preventDefault());
+  return made;
+}
+
+// A chart is drawn in pixels at the width that it has, so that its text keeps its size.
+function whenResized(chart, draw) {
+  let width = 0;
+  const measure = () => {
+    const now = Math.round(chart.getBoundingClientRect().width);
+    if (now !== width) draw(width = now);
+  };
+  window.addEventListener("resize", measure);
+  measure();
+}
+
 const seconds = (value) => (value == null ? "" : `${value.toFixed(1)} s`);
 const percent = (value) => (value == null ? "" : `${Math.round(100 * value)}%`);
 const length = (spans) => spans.reduce((sum, span) => sum + span.end - span.start, 0);
@@ -34,7 +58,7 @@ function compare(a, b) {
 function table(id, columns, rows) {
   const body = el("tbody");
   const style = (column) => (column.number ? { class: "number" } : {});
-  const cells = (row) => columns.map((c) => el("td", style(c), (c.show ?? c.value)(row)));
+  const cells = (row) => columns.map((c) => el("td", { "data-title": c.title, ...style(c) }, (c.show ?? c.value)(row)));
   const draw = (order) => {
     body.replaceChildren();
     for (const row of order) body.append(el("tr", {}, cells(row)));
@@ -67,6 +91,13 @@ const runColumns = [
 
 function describeMatches(name, { hits, predicted, true: wanted }) {
   return `${hits} of ${wanted} labelled ${name} found, and ${predicted - hits} that match no label.`;
+}
+
+// Labels for a time axis of `width` pixels.
+function timeTicks(duration, width, x, y) {
+  const step = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800].find((s) => duration / s <= width / 64) ?? 3600;
+  return Array.from({ length: Math.floor(duration / step) + 1 }, (_, n) =>
+    svg("text", { x: x(n * step), y, "text-anchor": "middle" }, `${n * step} s`));
 }
 
 const COLOURS = ["#2f62c9", "#7a4bbf", "#0f7c8a", "#a0521b", "#4f7a28", "#a33d7d"];

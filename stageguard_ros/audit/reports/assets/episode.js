@@ -2,15 +2,17 @@ const { episode, task, stills } = data;
 const series = data.series.map(([time, progress, probability, stage, state]) => ({
   time, progress, probability, stage, state,
 }));
+const [nameInFiles] = data.feedback.names;
 const truth = episode.true_transitions;
 const duration = Math.max(episode.duration_s, 0.1);
 const stalls = episode.runs.flatMap((run) => run.stalls);
 const blindSpans = episode.runs.flatMap((run) => run.blind_spans);
 
-const WIDTH = 1080, LEFT = 70, RIGHT = 14, BAND = 26, PLOT = 150;
+const LEFT = 58, RIGHT = 18, BAND = 26, PLOT = 150;
+let chartWidth = 0;
 const plotTop = (truth ? 2 : 1) * (BAND + 6) + 10;
 const plotBottom = plotTop + PLOT;
-const x = (time) => LEFT + (Math.min(time, duration) / duration) * (WIDTH - LEFT - RIGHT);
+const x = (time) => LEFT + (Math.min(time, duration) / duration) * (chartWidth - LEFT - RIGHT);
 const y = (share) => plotBottom - share * PLOT;
 
 function stageBand(label, row, spans) {
@@ -53,15 +55,12 @@ function path(key, style) {
 }
 
 function axes() {
-  const step = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800].find((s) => duration / s <= 14) ?? 3600;
-  const ticks = Array.from({ length: Math.floor(duration / step) + 1 }, (_, n) => n * step);
   return [
     [0, 0.5, 1].map((share) => [
       svg("line", { class: "grid", x1: LEFT, x2: x(duration), y1: y(share), y2: y(share) }),
       svg("text", { x: LEFT - 8, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
     ]),
-    ticks.map((time) =>
-      svg("text", { x: x(time), y: plotBottom + 18, "text-anchor": "middle" }, `${time} s`)),
+    timeTicks(duration, chartWidth - LEFT - RIGHT, x, plotBottom + 18),
   ];
 }
 
@@ -72,19 +71,25 @@ const shade = (kind) => (span) =>
   }, svg("title", {}, `${kind}: ${span.reason}`));
 
 const MARKS = { advance: "m0,-7l7,12h-14z", regress: "m0,7l7,-12h-14z", timeout: "m-5,-5h10v10h-10z" };
-const marks = episode.transitions.filter((event) => MARKS[event.kind]).map((event) =>
+const marks = () => episode.transitions.filter((event) => MARKS[event.kind]).map((event) =>
   svg("path", {
     class: `mark ${event.kind}`,
     d: `M${x(event.time)},${y(latest(series, event.time, "time").progress)}${MARKS[event.kind]}`,
   }, svg("title", {}, `${event.kind} ${event.stage}`)));
 
 const cursor = svg("line", { id: "cursor", y1: 0, y2: plotBottom });
-const chart = svg("svg",
-  { id: "chart", viewBox: `0 0 ${WIDTH} ${plotBottom + 24}`, role: "img", "aria-label": "Stages and progress" },
-  stageBand("Monitor", 0, episode.runs.flatMap((run) => run.stage_spans)),
-  truth && stageBand("Labels", 1, trueSpans()),
-  axes(), stalls.map(shade("stall")), blindSpans.map(shade("blind")),
-  path("probability", "belief"), path("progress", "curve"), marks, cursor);
+const chart = svg("svg", { id: "chart", height: plotBottom + 24, role: "img", "aria-label": "Stages and progress" });
+
+function drawChart(width) {
+  chartWidth = width;
+  refill(chart, {},
+    stageBand("Monitor", 0, episode.runs.flatMap((run) => run.stage_spans)),
+    truth && stageBand("Labels", 1, trueSpans()),
+    axes(), stalls.map(shade("stall")), blindSpans.map(shade("blind")),
+    path("probability", "belief"), path("progress", "curve"), marks(), cursor);
+  seek(Number(scrubber.value));
+}
+
 const frames = el("div", { class: "frames", id: "frames" });
 const now = el("div", { id: "now" });
 const play = el("button", {}, "Play");
@@ -99,8 +104,7 @@ function seek(wanted) {
   scrubber.value = time;
   fill(cursor, { x1: x(time), x2: x(time) }, []);
   frames.replaceChildren(...framesAt(stills, time));
-  now.replaceChildren();
-  fill(now, {}, [
+  refill(now, {}, [
     el("p", {}, el("b", {}, seconds(time)), " ", badge(state)),
     el("p", {}, "Stage: ", task.stages[point.stage] ?? "all done"),
     state !== "unknown" &&
@@ -127,9 +131,8 @@ scrubber.addEventListener("input", () => seek(Number(scrubber.value)));
 for (const name of ["pointerdown", "pointermove"]) {
   chart.addEventListener(name, (pointer) => {
     if (!pointer.buttons) return;
-    const box = chart.getBoundingClientRect();
-    const place = ((pointer.clientX - box.left) / box.width) * WIDTH;
-    seek(((place - LEFT) / (WIDTH - LEFT - RIGHT)) * duration);
+    const place = pointer.clientX - chart.getBoundingClientRect().left;
+    seek(((place - LEFT) / (chartWidth - LEFT - RIGHT)) * duration);
   });
 }
 
@@ -143,7 +146,8 @@ function eventCard(event) {
     seek(event.time);
     frames.scrollIntoView({ block: "nearest", behavior: "smooth" });
   });
-  return card;
+  const canBeMarked = ["advance", "regress"].includes(event.kind);
+  return el("div", { class: "event-row" }, card, canBeMarked && eventControl(nameInFiles, event));
 }
 
 function comparison() {
@@ -179,6 +183,13 @@ fill(main, {}, [
       el("span", {}, "\u2505 probability that the stage is done"),
       el("span", { class: "advance" }, "\u25B2 advance"), el("span", { class: "regress" }, "\u25BC regress"),
       el("span", { class: "stall" }, "\u25A0 stall or timeout"), el("span", { class: "blind" }, "\u25A0 blind"))),
+  section("What really happened",
+    runControl(nameInFiles, task.stages),
+    episode.runs.length > 1 && el("p", { class: "soft" }, "A recording has one outcome: success if any run succeeded."),
+    el("p", { class: "soft" },
+      "Each event below can be marked too. An advance is right if the stage really was done at that " +
+      "moment, and a regress if it really was not."),
+    feedbackUse()),
   section("Runs",
     table("runs", [
       { title: "Run", value: (run) => run.run }, ...runColumns,
@@ -189,7 +200,9 @@ fill(main, {}, [
   truth && comparison(),
   section("Events", episode.transitions.length ? episode.transitions.map(eventCard) : "None."),
   el("p", { class: "soft", id: "source" }, episode.path),
+  feedbackBar(data.index),
 ]);
+whenResized(chart, drawChart);
 
 // Open where there is most to see: the end of a run that went wrong, or else the first trouble.
 const trouble = episode.transitions.find((e) => ["regress", "stall", "timeout", "blind"].includes(e.kind));

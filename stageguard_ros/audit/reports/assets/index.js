@@ -1,5 +1,10 @@
 const { summary, task, errors, missing } = data;
-const runs = data.episodes.flatMap((episode) => episode.runs.map((run) => ({ ...run, episode })));
+const stageNames = summary.stages.map(({ stage }) => stage);
+const runs = data.episodes.flatMap((episode, index) => {
+  const name = data.feedback.names[index];
+  // A recording has one outcome, however many runs it holds.
+  return episode.runs.map((run, n) => ({ ...run, episode, name, control: n === 0 && runControl(name, stageNames) }));
+});
 const figure = (value, label, style = "") =>
   el("div", {}, el("b", { class: style }, String(value)), el("span", { class: "soft" }, label));
 const runName = ({ episode, run }) => `${episode.id}${episode.runs.length > 1 ? `, run ${run}` : ""}`;
@@ -37,12 +42,16 @@ fill(main, {}, [
     ], errors)),
   missing.length > 0 && section("Skipped, as their files are missing", missing.join(", ")),
   section("Runs",
+    feedbackUse(),
     table("runs", [
       { title: "Recording", value: runName, show: (run) => el("a", { href: run.episode.page }, runName(run)) },
       ...(verdicts ? [{ title: "True outcome", value: (run) => run.episode.true_outcome ?? "" }] : []),
-      ...runColumns,
+      ...runColumns.slice(0, 2),
+      { title: "Your mark", value: (run) => markOf([run.name])?.outcome ?? "", show: (run) => run.control },
+      ...runColumns.slice(2),
       numeric("Warnings", (run) => run.episode.warnings.length),
       ...summary.stages.map(({ stage }) =>
         numeric(stage, (run) => Object.hasOwn(run.stage_durations_s, stage) ? run.stage_durations_s[stage] : null, seconds)),
     ], runs)),
+  feedbackBar(),
 ]);
