@@ -115,6 +115,7 @@ def audited(student, entry):
         return auditor.Auditor(job).audit(entry, lambda _: None).transitions
 
 
+@patch("stageguard_ros.evaluation.clips.check_duration", lambda *_: None)  # Scripts may be brief.
 def evaluated(student, data):
     class Spy:
         def run(self, *arguments):
