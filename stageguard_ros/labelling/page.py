@@ -10,7 +10,8 @@ from stageguard_ros.core.plan.label_checks import OVERLAP_S, OVERRUN_S
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.cache import digest
 from stageguard_ros.files.labels_file import LABELS_VERSION, WRITTEN_COLUMNS
-from stageguard_ros.labelling.review import PROPOSED, Review, Rows, file_rows
+from stageguard_ros.labelling.proposals.proposers import Rows
+from stageguard_ros.labelling.review import PROPOSED, Review, file_rows
 from stageguard_ros.recordings.labels.source import name_in_files
 
 _SCRIPTS = ("rows", "history", "labels_file", "timeline", "table", "saving", "label")

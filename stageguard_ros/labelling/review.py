@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from tqdm import tqdm
 
+from stageguard_ros.audit.compatibility import rig_for
 from stageguard_ros.audit.result import Still
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import located
 from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.samples import Observation
 from stageguard_ros.files.labels_file import MODEL_LABELLED, RULE_DERIVED, LabelRow
-from stageguard_ros.labelling.proposal import propose
+from stageguard_ros.labelling.proposals.features import Appearance
+from stageguard_ros.labelling.proposals.proposers import FromMonitor, FromRecordings, Proposer, Rows
 from stageguard_ros.labelling.signals import Signals, read_signals
-from stageguard_ros.labelling.tracks import Track, measure_tracks
+from stageguard_ros.labelling.tracks import measure_tracks
 from stageguard_ros.labelling.units import Unit, cut
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.source import LabelSource, name_in_files
 from stageguard_ros.recordings.rig import Rig
+from stageguard_ros.runtime.bundle import Bundle
 
 PROPOSED = (RULE_DERIVED, MODEL_LABELLED)  # Any other source stands for a person.
-
-Rows = Mapping[str, Sequence[LabelRow]]
-# From the checked episodes to rows for the others, in the order in which to check them.
-# Both are keyed by `Review.id`.
-Proposer = Callable[[Rows], Mapping[str, list[LabelRow]]]
 
 _STILL_SPACING_S = 0.19
 _STILLS_IN_ALL = 6000  # For each camera. It keeps the page to some tens of megabytes.
@@ -74,23 +72,25 @@ def review(
     robot: Robot,
     grippers: Sequence[str],
     known: LabelSource | None,
+    bundle: Bundle | None = None,
 ) -> tuple[list[Review], Proposer]:
-    """Each episode with the rows that are `known`, if any, and the rule-based proposer."""
+    """Each episode with the rows that are `known`, if any, and what proposes the rest."""
     given = [known.rows(entry) if known else [] for entry in entries]
-    rig, most = Rig.of(entries[0], robot), max(_FEWEST_STILLS, _STILLS_IN_ALL // len(entries))
+    rig = rig_for(bundle, robot) if bundle else Rig.of(entries[0], robot)
+    most = max(_FEWEST_STILLS, _STILLS_IN_ALL // len(entries))
     read = [
         _read(rig, entry, grippers, most) for entry in tqdm(entries, desc="Reading", unit="episode")
     ]
-    tracks = measure_tracks([signals for signals, _ in read], rig.robot)
-    if not all(given) and all(track.opening is None for track in tracks[0]):
-        _log.warning("No gripper was found, so boundaries rest on motion alone; see --gripper")
+    tracks = measure_tracks([signals for _, signals, _ in read], rig.robot)
     units = [[unit for arm in arms for unit in cut(arm)] for arms in tracks]
     reviews = [
         Review(entry, [], its, stills.all(), bool(rows)).with_rows(rows)
-        for entry, rows, its, (_, stills) in zip(entries, given, units, read, strict=True)
+        for entry, rows, its, (*_, stills) in zip(entries, given, units, read, strict=True)
     ]
-    by_id = {each.id: its for each, its in zip(reviews, tracks, strict=True)}
-    return reviews, partial(_by_rule, task, by_id)
+    if bundle:
+        return reviews, FromMonitor(bundle, task, rig, entries)
+    by_id = {each.id: its[:2] for each, its in zip(reviews, read, strict=True)}
+    return reviews, FromRecordings(task, by_id, tracks)
 
 
 def with_proposals(reviews: Sequence[Review], proposer: Proposer) -> list[Review]:
@@ -114,19 +114,17 @@ def file_rows(reviews: Iterable[Review], others: Rows) -> Rows:
     return {**{name_in_files(each.entry): each.rows for each in reviews}, **others}
 
 
-def _by_rule(
-    task: Task, tracks: Mapping[str, Sequence[Track]], checked: Rows
-) -> dict[str, list[LabelRow]]:
-    proposals = zip(tracks, propose(task, [*tracks.values()]), strict=True)
-    return {name: rows for name, rows in proposals if name not in checked}
+def _read(
+    rig: Rig, entry: Entry, grippers: Sequence[str], most: int
+) -> tuple[Appearance, Signals, Stills]:
+    appearance, stills = Appearance(), Stills(_STILL_SPACING_S, most)
 
+    def visit(seen: Observation) -> None:
+        appearance.offer(seen)
+        stills.offer(seen.time_s, seen.frames)
 
-def _read(rig: Rig, entry: Entry, grippers: Sequence[str], most: int) -> tuple[Signals, Stills]:
-    stills = Stills(_STILL_SPACING_S, most)
     with located(f"episode {entry.id}"):
-        signals = read_signals(
-            rig, entry.episode, grippers, lambda seen: stills.offer(seen.time_s, seen.frames)
-        )
+        signals = read_signals(rig, entry.episode, grippers, visit)
     for warning in entry.episode.warnings:
         _log.warning("Episode %s: %s", entry.id, warning)
-    return signals, stills
+    return appearance, signals, stills

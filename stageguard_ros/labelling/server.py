@@ -12,7 +12,8 @@ from queue import Empty, SimpleQueue
 from stageguard_ros.audit.findings import Json
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.labelling.page import page_rows
-from stageguard_ros.labelling.review import Proposer, Rows, checked_rows
+from stageguard_ros.labelling.proposals.proposers import Proposer, Rows
+from stageguard_ros.labelling.review import checked_rows
 from stageguard_ros.labelling.working_file import FileChangedError, WorkingFile
 from stageguard_ros.recordings.labels.source import name_in_files
 

@@ -11,7 +11,8 @@ from stageguard_ros.files.atomic import write_bytes
 from stageguard_ros.files.cache import digest
 from stageguard_ros.files.labels_file import write_labels
 from stageguard_ros.labelling.page import label_page
-from stageguard_ros.labelling.review import Proposer, Review, Rows, file_rows, with_proposals
+from stageguard_ros.labelling.proposals.proposers import Proposer, Rows
+from stageguard_ros.labelling.review import Review, file_rows, with_proposals
 from stageguard_ros.recordings.labels.source import LabelSource, is_found_as, name_in_files
 
 _log = logging.getLogger(__name__)

@@ -1,9 +1,10 @@
 import csv
+from collections import Counter
 
 import pytest
 
 from stageguard_ros.files.yaml_files import load_task
-from support import bags, example, rewrites
+from support import bags, example, rewrites, sliding
 from support.example import load_labels
 
 STOVE = ("--task", example.TASK)
@@ -62,8 +63,64 @@ def test_corrections_are_never_written_over_and_other_episodes_are_kept(cli, tmp
     assert sources == {
         ("stove_drop", "rule-derived"),
         ("elsewhere", "labels.csv"),
-        ("new", "rule-derived"),
+        ("new", "model-labelled"),
     }
     assert load_labels(tmp_path / "all.csv", load_task(example.TASK))["stove_drop"].transitions == (
         example.TRUTH
     )
+
+
+def rows_of(path):
+    with path.open() as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_three_real_videos_label_the_others_and_tell_a_run_that_never_finishes(cli, data, tmp_path):
+    root = data / "franka_bin"
+    lines = (root / "labels.csv").read_text().splitlines()
+    few = [line for line in lines if line[:3] in ("epi", "a07", "a11", "a16")]
+    (tmp_path / "few.csv").write_text("\n".join(few))
+    paths = [*sorted(root.glob("demos/*"))[:6], root / "rollouts" / "policy_a" / "a15.mp4"]
+    assert cli("label", *paths, "--task", root / "task.yaml", "--labels", "few.csv").status == 0
+    rows = [row for row in rows_of(tmp_path / "labels.csv") if row["source"] == "model-labelled"]
+    true = {(r["episode"], r["stage"]): float(r["end"]) for r in rows_of(root / "labels.csv")}
+    ends = Counter(
+        (abs(float(row["end"]) - true[key]) <= 1, bool(row["doubt"]))
+        for row in rows
+        if row["outcome"] == "done" and (key := (row["episode"], row["stage"])) in true
+    )
+    assert ends[True, False] >= 10
+    assert ends.total() == 12
+    last = [row for row in rows if row["episode"] == "a15"][-1]
+    assert (last["outcome"], last["doubt"]) == (
+        "failed",
+        "the run seems to end with this stage not done",
+    )
+
+
+def test_one_labelled_run_is_enough_for_an_unknown_verb(cli, tmp_path):
+    sliding.write(tmp_path, waits=(0, 25, 6))
+    (tmp_path / "few.csv").write_text(sliding.HEADER + "0,halfway,0,1.5\n0,across,1.5,3.2\n")
+    assert cli("label", *sliding.FILES[:3], "--labels", "few.csv", "--out", "all.csv").status == 0
+    ends = {
+        (row["episode"], row["stage"]): float(row["end"]) for row in rows_of(tmp_path / "all.csv")
+    }
+    true = {
+        (row["episode"], row["stage"]): float(row["end"])
+        for row in rows_of(tmp_path / "labels.csv")
+    }
+    assert ends == pytest.approx(true, abs=0.5)
+
+    (tmp_path / "few.csv").write_text(sliding.HEADER + "0,halfway,0,1.5\n")
+    result = cli("label", *sliding.FILES[:3], "--labels", "few.csv", "--overwrite")
+    assert "No labelled run completes across, so the rest are proposed by rule" in result.err
+
+
+def test_a_monitors_events_become_proposals(cli, tmp_path):
+    assert "give --task, or --model" in cli("label", example.BAG).err
+    assert cli("label", example.BAG, "--model", "libero_10").status == 0
+    assert {row["source"] for row in rows_of(tmp_path / "labels.csv")} == {"model-labelled"}
+    truth = load_labels(tmp_path / "labels.csv", load_task(example.TASK))["stove_drop"]
+    assert [(event.kind, event.stage, event.time_s) for event in truth.course] == [
+        (event.kind, event.stage, pytest.approx(event.time_s, abs=1)) for event in example.TRUTH
+    ]

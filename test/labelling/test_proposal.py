@@ -2,7 +2,7 @@ import pytest
 
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.labelling.proposal import propose
+from stageguard_ros.labelling.proposals.rules import propose
 from support.motions import PICK_AND_PLACE, tracks
 
 # It closes on nothing at 1 s, lets go, and only then does the job.

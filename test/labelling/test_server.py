@@ -79,7 +79,7 @@ def test_the_command_saves_in_place_ends_on_ctrl_c_and_resumes(page, tmp_path):
         row(page, 0).get_by_label("end").fill("1.25")
         save(page)
         press(page, "Propose again")
-        expect(note(page)).to_contain_text("changed: 0 of 2")
+        expect(note(page)).to_contain_text("changed: 2 of 2")
 
     def look():
         page.get_by_role("button", name="1").click()

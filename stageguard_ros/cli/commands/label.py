@@ -1,4 +1,4 @@
-"""Propose stage labels from the robot's own signals, with a page on which to correct them."""
+"""Propose stage labels by rule, by example or by a monitor, with a page to correct them on."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.atomic import write_bytes
 from stageguard_ros.files.labels_file import LABELS_VERSION, load_rows, write_labels
 from stageguard_ros.files.yaml_files import load_robot, load_task
+from stageguard_ros.runtime.bundle import Bundle
 
 if TYPE_CHECKING:
     from stageguard_ros.core.plan.task import Task
-    from stageguard_ros.labelling.review import Proposer, Review, Rows
+    from stageguard_ros.labelling.proposals.proposers import Proposer, Rows
+    from stageguard_ros.labelling.review import Review
 
 _DOUBTS_LISTED = 15
 
@@ -25,9 +27,12 @@ _DOUBTS_LISTED = 15
 def configure(parser: ArgumentParser) -> None:
     options.add_recordings(parser)
     add = parser.add_argument
-    add("--task", type=Path, required=True, help="The task file.")
+    add("--task", type=Path, help="The task file, or with --model, a task that it knows.")
+    add("--model", type=Path, help="A bundle, whose events are proposed.")
     add("--out", type=Path, default="labels.csv", help="Default: labels.csv, with a page beside it")
-    add("--labels", help=f"{options.LABELS_HELP} They are kept, and only the rest is proposed.")
+    add(
+        "--labels", help=f"{options.LABELS_HELP} They are kept, and the rest is proposed from them."
+    )
     add("--overwrite", action="store_true", help="Replace --out and its page.")
     add("--serve", action="store_true", help="Serve the page here, and save straight to --out.")
     add("--port", type=int, default=0, help="For --serve. Default: any free one")
@@ -41,7 +46,10 @@ def run(args: Namespace) -> int:
         raise StageGuardError(f"--out is {args.out}; name a file that ends in .csv")
     if args.port and not args.serve:
         raise StageGuardError("--port is for a served page; add --serve")
-    (_serve if args.serve else _write)(args, load_task(args.task))
+    if not (args.task or args.model):
+        raise StageGuardError("the stages are unknown; give --task, or --model")
+    task = Bundle.find(args.model).task(args.task or "") if args.model else load_task(args.task)
+    (_serve if args.serve else _write)(args, task)
     return 0
 
 
@@ -52,7 +60,8 @@ def _read(args: Namespace, task: Task) -> tuple[list[Review], Rows, Proposer]:
 
     robot, known = load_robot(args.robot), args.labels and LabelSource(args.labels, task)
     entries = options.catalogue_from(args).entries
-    reviews, proposer = review(entries, task, robot, args.gripper, known)
+    bundle = args.model and Bundle.open(args.model)
+    reviews, proposer = review(entries, task, robot, args.gripper, known, bundle)
     return reviews, known.rows_apart_from(entries) if known else {}, proposer
 
 

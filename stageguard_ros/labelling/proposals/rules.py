@@ -8,7 +8,7 @@ import numpy as np
 from stageguard_ros.core.plan.labels import Label
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.files.labels_file import RULE_DERIVED, LabelRow
-from stageguard_ros.labelling.boundaries import (
+from stageguard_ros.labelling.proposals.boundaries import (
     GRASP,
     GUESS,
     PAUSE,

@@ -1,0 +1,1 @@
+"""Proposed labels: by rule, from a few labelled runs, or from a monitor."""
