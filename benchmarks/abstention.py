@@ -17,6 +17,7 @@ from stageguard_ros.evaluation.markdown import share
 from stageguard_ros.evaluation.probes.distortions import cover
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.recordings.labelled import gather
+from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.recordings.selection import select_all
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
@@ -66,7 +67,7 @@ def main() -> None:
     student = BundleStudent(bundle, BackendSettings(threads=args.threads))
     labels = [str(args.test / "labels.csv")]
     sources = labelled_sources([args.test], args.episodes, [bundle.task()], labels)
-    data = gather(sources, bundle.manifest.robot)
+    data = gather(sources, Rig.of(sources[0].entry, bundle.manifest.robot))
     faults: dict[str, Fault] = {
         "Covered": covered,
         "Dark": lambda frame, _: frame.load() // 6,

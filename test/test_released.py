@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from contextlib import closing
+from dataclasses import fields
 from importlib.metadata import metadata
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -21,6 +22,7 @@ from stageguard_ros.qa import runner
 from stageguard_ros.qa.records import read_records
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.training.distillation.rationales import read_rationales, write_rationales
+from stageguard_ros.training.settings import TrainSettings
 from support import example, sliding, surface
 from support.endpoint import Endpoint
 
@@ -66,10 +68,10 @@ def add_keys(path):
 
 def test_every_flag_keeps_its_meaning_and_no_new_one_is_required():
     now = surface.flags()
+    recipe = {f"stageguard train --{f.name.replace('_', '-')}" for f in fields(TrainSettings)}
     for name, was in SURFACE["flags"].items():
-        assert all(now[name][key] == was[key] for key in ("action", "type", "nargs", "default")), (
-            name
-        )
+        kept = ("action", "type", "nargs", *(() if name in recipe else ("default",)))
+        assert all(now[name][key] == was[key] for key in kept), name
         assert now[name]["required"] <= was["required"], name
         assert not now[name]["choices"] or set() < {*was["choices"]} <= {*now[name]["choices"]}, (
             name

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from benchmarks.simulation.faults import COUNT, faults_of
 from benchmarks.simulation.history import History
 from benchmarks.simulation.loop import Switcher
 from benchmarks.simulation.plans import Plan
@@ -73,9 +74,9 @@ class Contest:
         from benchmarks.simulation import demonstrations
 
         out = self.out / f"demonstrations-{result_key(code_version(_CODE))}"
-        paths = [demonstrations.log_path(out, plan, n) for n in range(demonstrations.COUNT)]
+        paths = [demonstrations.log_path(out, plan, n) for n in range(COUNT)]
         for number, path in enumerate(paths):
             if not path.exists():
-                faults = demonstrations.faults_of(plan, number)
+                faults = faults_of(plan, number)
                 demonstrations.perform(scene, plan, number, faults)[0].save(path)
         return [History.load(path) for path in paths]

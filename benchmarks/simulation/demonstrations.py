@@ -16,20 +16,10 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.core.settings import MonitorSettings
 
-CLEAN = 10
-COUNT = CLEAN + faults.FAULTY_DEMONSTRATIONS
-FIRST_TRIAL = 100  # Trials are never trained on. Four in five have a test run's faults.
-
 _TAKES = 8
 _RETRIES = 12
 _OPERATOR = MonitorSettings(mode="commanded", stall_s=1.0)
 _REACTIONS_S = {Ending.DONE: (0.0, 0.6), Ending.UNDONE: (0.4, 1.6)}
-
-
-def faults_of(plan: Plan, number: int) -> list[faults.Injection]:
-    if number >= FIRST_TRIAL:
-        return faults.tested(plan, 2 * number - FIRST_TRIAL) if number % 5 < 4 else []
-    return faults.demonstrated(plan, number - CLEAN) if number >= CLEAN else []
 
 
 def log_path(out: Path, plan: Plan, number: int) -> Path:

@@ -25,7 +25,9 @@ _DEMONSTRATED = (
     ((Fault.MISS, 0), (Fault.MOVED, 0), (Fault.BESIDE, 1)),
     ((Fault.DROP, 0), (Fault.PAUSE, 0), (Fault.WRONG, 1)),
 )
-FAULTY_DEMONSTRATIONS = len(_DEMONSTRATED)
+CLEAN = 10
+COUNT = CLEAN + len(_DEMONSTRATED)
+FIRST_TRIAL = 100  # Trials are never trained on with labels. Four in five have a test run's faults.
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ def tested(plan: Plan, seed: int) -> list[Injection]:
     first = seed + plan.number
     second = first + 1 + plan.number % (len(kinds) - 1)
     return [injection(plan, kinds[n % len(kinds)], seed + i) for i, n in enumerate((first, second))]
+
+
+def faults_of(plan: Plan, number: int) -> list[Injection]:
+    """Those of the recording with this number."""
+    if number >= FIRST_TRIAL:
+        return tested(plan, 2 * number - FIRST_TRIAL) if number % 5 < 4 else []
+    return demonstrated(plan, number - CLEAN) if number >= CLEAN else []
 
 
 def _can_strike(fault: Fault, step: Step, plan: Plan) -> bool:

@@ -14,7 +14,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from benchmarks.simulation import demonstrations
-from benchmarks.simulation.faults import Fault, Injection
+from benchmarks.simulation.faults import COUNT, FIRST_TRIAL, Fault, Injection, faults_of
 from benchmarks.simulation.history import History
 from benchmarks.simulation.plans import PLANS, Plan, numbers_from, plans_from
 from benchmarks.simulation.rig import CAMERAS, CONTROL_HZ, JOINTS, START_NS, STEPS_PER_FRAME
@@ -66,7 +66,7 @@ def record(plan: Plan, out: Path, numbers: Sequence[int]) -> None:
         bag, log = folder / f"{number:02d}", demonstrations.log_path(out, plan, number)
         if not (bag.exists() and log.exists()):
             scene = scene or Scene(plan.number, renders=True)
-            faults = demonstrations.faults_of(plan, number)
+            faults = faults_of(plan, number)
             history, photographs = demonstrations.perform(
                 scene, plan, number, faults, STEPS_PER_FRAME
             )
@@ -98,13 +98,13 @@ def main() -> None:
     parser.add_argument("--example", action="store_true", help="Record the README's example.")
     parser.add_argument("--trials", type=numbers_from, help="Record others, as in 200-204.")
     args = parser.parse_args()
-    if args.trials and min(args.trials) < demonstrations.FIRST_TRIAL:
-        parser.error(f"number the trials from {demonstrations.FIRST_TRIAL} up")
+    if args.trials and min(args.trials) < FIRST_TRIAL:
+        parser.error(f"number the trials from {FIRST_TRIAL} up")
     if args.example:
         record_example(args.out)
         return
     for plan in args.tasks:
-        record(plan, args.out, args.trials or range(demonstrations.COUNT))
+        record(plan, args.out, args.trials or range(COUNT))
 
 
 if __name__ == "__main__":

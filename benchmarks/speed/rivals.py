@@ -19,8 +19,9 @@ from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.training.export.graphs import DecisionGraph, VisionGraph
 from stageguard_ros.training.model.backbone import load_backbone
-from stageguard_ros.training.model.student import Decider, FramePooler, merge_adapter
-from stageguard_ros.training.settings import TrainSettings
+from stageguard_ros.training.model.pooler import Projection
+from stageguard_ros.training.model.student import StudentModel, merge_adapter
+from stageguard_ros.training.settings import RELEASED_DETECTORS, TrainSettings
 from stageguard_ros.vlm.local import ImagePrompter
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -39,15 +40,17 @@ class EagerBackend:
     def __init__(self, bundle: Bundle) -> None:
         self.warnings: list[str] = []
         manifest = bundle.manifest
-        settings = TrainSettings(**manifest.training["settings"])
+        settings = TrainSettings(
+            **{"detectors": RELEASED_DETECTORS, **manifest.training["settings"]}
+        )
         backbone = load_backbone(BaseModel(manifest.base_model), settings)
         features = reference_cases(bundle, "vision", "out")[0]["scene"].shape[-1]
-        pooler = FramePooler(torch.zeros(features), torch.ones(features), backbone.width)
-        decider = Decider(backbone, manifest.inputs, (), settings.lora_rank)
-        merge_adapter(decider, backbone.language_key)
+        projection = Projection(torch.zeros(features), torch.eye(features, settings.components))
+        model = StudentModel(backbone, projection, manifest.inputs, settings)
+        merge_adapter(model.decider, backbone.language_key)
         self._graphs: dict[str, VisionGraph | DecisionGraph] = {
-            "vision": VisionGraph(backbone.vision, pooler).to(DEVICE).eval(),
-            "decision": DecisionGraph(decider).to(DEVICE).eval(),
+            "vision": VisionGraph(backbone.vision, model).to(DEVICE).eval(),
+            "decision": DecisionGraph(model.decider).to(DEVICE).eval(),
         }
         with FlopCounterMode(display=False) as counter:
             for graph in self._graphs:

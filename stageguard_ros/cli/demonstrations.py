@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from stageguard_ros.recordings.labelled import LabelledData, Source
 
 
-def add_demonstrations(parser: ArgumentParser) -> None:
+def add_demonstrations(parser: ArgumentParser, required: bool = True) -> None:
     options.add_recordings(parser)
-    add = partial(parser.add_argument, action="append", required=True)
+    add = partial(parser.add_argument, action="append", required=required)
     add("--task", type=Path, help="The task file. For several, one for each path, in order.")
     add("--labels", help=f"{options.LABELS_HELP} One for each task.")
     options.add_robot(parser)
@@ -29,10 +29,11 @@ def add_demonstrations(parser: ArgumentParser) -> None:
 
 def demonstrations_from(args: Namespace) -> LabelledData:
     from stageguard_ros.recordings.labelled import gather
+    from stageguard_ros.recordings.rig import Rig
 
     tasks, robot = [load_task(path) for path in args.task], load_robot(args.robot)
     sources = labelled_sources(args.recordings, args.episodes, tasks, args.labels)
-    return gather(sources, robot, use_joints=not args.no_joints)
+    return gather(sources, Rig.of(sources[0].entry, robot, use_joints=not args.no_joints))
 
 
 def labelled_sources(
@@ -41,7 +42,9 @@ def labelled_sources(
     tasks: Sequence[Task],
     labels: Sequence[str],
     outcomes: Sequence[Path] = (),
+    feedback: bool = False,
 ) -> list[Source]:
+    """As `feedback`, outcomes may be marked events alone, and need not cover every run."""
     from stageguard_ros.recordings.labelled import find_sources
 
     groups = [recordings] if len(tasks) == 1 else [[path] for path in recordings]
@@ -54,5 +57,5 @@ def labelled_sources(
     sources = []
     for paths, task, name, outcome in zip_longest(groups, tasks, labels, outcomes):
         entries = options.find_catalogue(paths, episodes).entries
-        sources += find_sources(entries, task, name, outcome, every=True)
+        sources += find_sources(entries, task, name, outcome, not (feedback and outcome), feedback)
     return sources

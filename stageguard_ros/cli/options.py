@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import importlib
 import logging
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.settings import RECORDED, MonitorSettings, Schema
@@ -39,14 +39,19 @@ def add_commands(parser: ArgumentParser, metavar: str, modules: Mapping[str, str
 
 
 def add_settings(
-    parser: ArgumentParser, schema: type[Schema], title: str, only: Sequence[str] = ()
+    parser: ArgumentParser,
+    schema: type[Schema],
+    title: str,
+    only: Sequence[str] = (),
+    only_given: bool = False,
 ) -> None:
+    """With `only_given`, a flag that is left out is not in the result, so a preset can fill it."""
     group = parser.add_argument_group(title)
     for item in fields(schema):
         if only and item.name not in only:
             continue
         flag, description = f"--{item.name.replace('_', '-')}", item.metadata["description"]
-        add = partial(group.add_argument, flag, default=item.default)
+        add = partial(group.add_argument, flag, default=SUPPRESS if only_given else item.default)
         if isinstance(item.default, bool):
             add(action=BooleanOptionalAction, help=description)
         else:
@@ -54,8 +59,12 @@ def add_settings(
             add(type=type(item.default), choices=item.metadata["choices"] or None, help=text)
 
 
+def given_settings(args: Namespace, schema: type[Schema]) -> dict[str, Any]:
+    return {item.name: getattr(args, item.name) for item in fields(schema) if item.name in args}
+
+
 def settings_from(args: Namespace, schema: type[S]) -> S:
-    return schema(**{f.name: getattr(args, f.name) for f in fields(schema) if f.name in args})
+    return schema(**given_settings(args, schema))
 
 
 def add_monitor(parser: ArgumentParser) -> None:

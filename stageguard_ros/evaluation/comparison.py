@@ -97,12 +97,14 @@ def _is_clean(source: Source) -> bool:
 def seen_in_training(manifest: Manifest, data: LabelledData) -> dict[str, Any]:
     """The episodes that the student was fitted or calibrated on. Older bundles keep only names."""
     training, prints = manifest.training, manifest.training.get("fingerprints")
+    # Of one that it was improved from, a bundle may also know no more than names.
+    named = {"episodes": training.get("named_only", ()), "held_out": ()} if prints else training
 
     def among(part: str) -> list[int | str]:
         return [
             data.name_of(source)
             for source in data.sources
-            if (source.fingerprint in prints[part] if prints else _is_named(source, training[part]))
+            if _is_named(source, named[part]) or (prints and source.fingerprint in prints[part])
         ]
 
     by = "fingerprint" if prints else "name"

@@ -21,6 +21,7 @@ EVENTS = {
     "regression_recall": "Regression recall",
     "false_regresses": "False regresses",
 }
+MARKS = {"marked_wrong": "Wrong events made", "marked_right": "Right events made"}
 DECISIONS = {
     "decisions_right": "Decisions right",
     "balanced_accuracy": "Class-balanced",

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stageguard_ros.core.events import Kind, State, Status, Transition
-from stageguard_ros.core.plan.labels import Event, Label, Outcome, TrueRun, Truth
+from stageguard_ros.core.plan.labels import Event, Label, Mark, Outcome, TrueRun, Truth
 from stageguard_ros.evaluation.replay import Run
 from stageguard_ros.evaluation.statistics import (
     calibration_error,
@@ -26,6 +26,7 @@ REGRESS_TOLERANCE_S = 1.0
 COVERAGES = (1.0, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
 
 _STARTED_PROGRESS = 0.5
+_SOONER_S = 8.0
 _ROUNDING_S = 1e-6
 
 
@@ -144,6 +145,26 @@ def count_verdict(
     fooled = any(e.kind is Kind.ADVANCE and e.stage == true.never_done for e in events)
     never = {"never_done": int(bool(true.never_done)), "never_done_advanced": int(fooled)}
     return Counts({was: 1, f"{was}_called_{said}": 1, **never})
+
+
+def count_marks(marks: Iterable[Mark], events: Sequence[Timed], tolerance_s: float) -> Counts:
+    """Whether events that a person has marked happen again.
+
+    A right one may come sooner, as it may have been late. One with no time may come at any.
+    """
+    counts = Counts()
+    for mark in marks:
+        own = [e.time_s for e in events if (e.kind, e.stage) == (mark.kind, mark.stage)]
+        gaps_s = [0.0 if mark.time_s is None else each - mark.time_s for each in own]
+        soonest_s = -max(tolerance_s, _SOONER_S * mark.is_right)
+        kind = "marked_right" if mark.is_right else "marked_wrong"
+        again = any(soonest_s <= gap_s <= tolerance_s for gap_s in gaps_s)
+        counts.update({kind: 1, f"{kind}_again": int(again)})
+    return counts
+
+
+def mark_figures(counts: Counts) -> dict[str, Any]:
+    return {k: (counts[f"{k}_again"], counts[k]) for k in ("marked_right", "marked_wrong")}
 
 
 def event_figures(counts: Counts) -> dict[str, Any]:

@@ -1,18 +1,16 @@
 """The labels file: a CSV with one row for each attempt at a stage."""
 
 import difflib
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
-from stageguard_ros.core.fields import to_number
 from stageguard_ros.core.plan.labels import Label, Outcome
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.atomic import write_bytes
-from stageguard_ros.files.spreadsheet import csv_bytes, episode_key, read_rows
+from stageguard_ros.files.spreadsheet import csv_bytes, episode_key, read_rows, to_seconds
 
 LABELS_VERSION = 1
 RULE_DERIVED, MODEL_LABELLED = "rule-derived", "model-labelled"
@@ -58,7 +56,7 @@ def load_rows(path: Path, task: Task) -> dict[str, list[LabelRow]]:
 
 def _label(row: dict[str, str], task: Task) -> Label:
     task.index(row["stage"])
-    start_s, end_s = (_seconds(row[column], column) for column in ("start", "end"))
+    start_s, end_s = (to_seconds(row[column], column) for column in ("start", "end"))
     if not 0 <= start_s <= end_s:
         raise StageGuardError(
             f"the row runs from {start_s:g} to {end_s:g}; give seconds from the episode's start, "
@@ -70,15 +68,9 @@ def _label(row: dict[str, str], task: Task) -> Label:
     return Label(row["stage"], start_s, end_s, Outcome(outcome))
 
 
-def _seconds(text: str, column: str) -> float:
-    if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", text):
-        raise StageGuardError(f"{column} is '{text}', which reads two ways; use a decimal point")
-    return to_number(text.replace(",", "."), f"{column} (in seconds)")
-
-
 def _check_header(header: list[str]) -> None:
     # Without its outcome a failed attempt would be learned as a success.
-    close = difflib.get_close_matches("outcome", header, n=1)
+    close = difflib.get_close_matches("outcome", {*header} - {*WRITTEN_COLUMNS}, n=1)
     close += [name for name in header if name in ("result", "status", "success")]
     if "outcome" not in header and close:
         raise StageGuardError(f"has a column '{close[0]}'; name it 'outcome' or remove it")

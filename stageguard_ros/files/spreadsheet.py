@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.fields import Fields
+from stageguard_ros.core.fields import Fields, to_number
 from stageguard_ros.files.text import read_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -42,6 +42,12 @@ def episode_key(text: str) -> str:
         raise StageGuardError("the episode is empty; fill it in on every row")
     number = re.fullmatch(r"([0-9]+)([.,]0+)?", text)
     return str(int(number[1])) if number else text
+
+
+def to_seconds(text: str, column: str) -> float:
+    if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", text):
+        raise StageGuardError(f"{column} is '{text}', which reads two ways; use a decimal point")
+    return to_number(text.replace(",", "."), f"{column} (in seconds)")
 
 
 def read_rows(

@@ -12,16 +12,15 @@ from pathlib import Path
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
-from stageguard_ros.core.plan.labels import TrueRun, Truth
+from stageguard_ros.core.plan.label_checks import OVERRUN_S, check_duration
+from stageguard_ros.core.plan.labels import Mark, TrueRun, Truth
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.core.robot import Robot
 from stageguard_ros.files.cache import digest, file_stamps
-from stageguard_ros.files.outcomes_file import load_outcomes
+from stageguard_ros.files.outcomes_file import Outcomes, load_outcomes
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.source import LabelSource
 from stageguard_ros.recordings.rig import Rig
 
-_OVERRUN_S = 1.0
 _FINGERPRINT_BYTES = 1 << 16
 
 _log = logging.getLogger(__name__)
@@ -29,11 +28,12 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Source:
-    """An episode with its labels, which may be none if the `outcome` of its run is given."""
+    """An episode with its labels, or else with feedback: its run's `outcome`, or `marks`."""
 
     entry: Entry
     truth: Truth
     outcome: TrueRun | None = None
+    marks: tuple[Mark, ...] = ()
 
     @property
     def true_run(self) -> TrueRun:
@@ -56,13 +56,17 @@ class Source:
 
     @property
     def completed(self) -> set[str]:
+        if not self.truth.labels:
+            whole = self.truth.task.leaves if self.outcome and self.outcome.succeeded else ()
+            return {each.name for each in whole} | {m.stage for m in self.marks if m.is_done}
         return {change.stage for change in self.truth.transitions if change.kind is Kind.ADVANCE}
 
     def check_duration(self, duration_s: float) -> None:
-        if (last_s := self.truth.labels[-1].end_s) > duration_s + _OVERRUN_S:
+        check_duration(self.truth.labels, duration_s)
+        if (last_s := max((m.time_s or 0 for m in self.marks), default=0)) > duration_s + OVERRUN_S:
             raise StageGuardError(
-                f"a label ends at {last_s:g}, but the recording lasts {duration_s:.1f} s; "
-                "give times in seconds from the episode's start, not in frames"
+                f"an event is marked at {last_s:g} s, but the recording lasts {duration_s:.1f} s; "
+                "use the outcomes file of these recordings"
             )
 
 
@@ -83,28 +87,41 @@ class LabelledData:
         return [source for source in self.sources if source.truth.task == task]
 
     def split(self, share: float) -> tuple[LabelledData, LabelledData]:
-        """Episodes to learn from, and a share of each task's held out, evenly spread among them."""
+        """Episodes to learn from, and a share of each task's labelled ones, evenly spread."""
         held: list[Source] = []
         for task in self.tasks:
-            sources = self.of_task(task)
-            count = min(round(share * len(sources)), len(sources) - 1)
-            chosen = [sources[(2 * n + 1) * len(sources) // (2 * count)] for n in range(count)]
-            if not _never_completed(task, [s for s in sources if s not in chosen]):
+            sources = [source for source in self.of_task(task) if source.truth.labels]
+            chosen = evenly_spread(sources, min(round(share * len(sources)), len(sources) - 1))
+            if not never_completed(task, [s for s in sources if s not in chosen]):
                 held += chosen
-        kept = tuple(source for source in self.sources if source not in held)
-        return replace(self, sources=kept), replace(self, sources=tuple(held))
+        return self.without(held), replace(self, sources=tuple(held))
+
+    def without(self, left_out: Sequence[Source]) -> LabelledData:
+        return replace(self, sources=tuple(s for s in self.sources if s not in left_out))
 
 
-def _never_completed(task: Task, sources: Sequence[Source]) -> list[str]:
+def evenly_spread(sources: Sequence[Source], count: int) -> list[Source]:
+    return [sources[(2 * n + 1) * len(sources) // (2 * count)] for n in range(count)]
+
+
+def never_completed(task: Task, sources: Sequence[Source]) -> list[str]:
     return [s.name for s in task.leaves if not any(s.name in each.completed for each in sources)]
 
 
 def find_sources(
-    entries: Sequence[Entry], task: Task, labels: str, outcomes: Path | None, every: bool
+    entries: Sequence[Entry],
+    task: Task,
+    labels: str,
+    outcomes: Path | None,
+    every: bool,
+    marks_count: bool = False,
 ) -> list[Source]:
-    """The entries that have labels or an outcome. With `every`, all must."""
+    """The entries that have labels, an outcome, or if they count, marks. With `every`, all must."""
     rows = LabelSource(labels, task) if labels else None
-    runs = load_outcomes(outcomes, task) if outcomes else {}
+    given = load_outcomes(outcomes, task) if outcomes else Outcomes()
+    runs = {**(given.marks if marks_count else {}), **given.runs}
+    if outcomes and not runs:
+        raise StageGuardError(f"{outcomes} only marks events; add each run's outcome")
     found = [(entry, rows and rows.find(entry), entry.look_up(runs)) for entry in entries]
     missing = [entry.id for entry, truth, run in found if not (truth or run)]
     lack = " or ".join(what for what, its in (("labels", rows), ("outcome", runs)) if its)
@@ -119,12 +136,18 @@ def find_sources(
             "add it under its name or number, or leave it out with --episodes"
         )
     if missing:
-        _log.warning("Not scored, as they have no %s: %s", lack, listing(missing))
-    return [Source(e, truth or Truth(task, ()), run) for e, truth, run in found if truth or run]
+        _log.warning("Left out, as they have no %s: %s", lack, listing(missing))
+    return [
+        Source(
+            e, truth or Truth(task, ()), e.look_up(given.runs), (*(e.look_up(given.marks) or ()),)
+        )
+        for e, truth, run in found
+        if truth or run
+    ]
 
 
-def gather(sources: Sequence[Source], robot: Robot, use_joints: bool = True) -> LabelledData:
-    data = LabelledData(tuple(sources), Rig.of(sources[0].entry, robot, use_joints))
+def gather(sources: Sequence[Source], rig: Rig) -> LabelledData:
+    data, robot = LabelledData(tuple(sources), rig), rig.robot
     for source in sources:
         with located(f"episode {source.entry.id}"):
             data.rig.select(source.entry.episode)
@@ -137,9 +160,11 @@ def gather(sources: Sequence[Source], robot: Robot, use_joints: bool = True) -> 
     return data
 
 
-def check_completed(data: LabelledData) -> None:
+def check_completed(data: LabelledData, among: Sequence[Source] | None = None) -> None:
     for task in data.tasks:
-        if never := _never_completed(task, data.of_task(task)):
+        own = [source for source in data.of_task(task) if among is None or source in among]
+        if never := never_completed(task, own):
             raise StageGuardError(
-                f"no chosen episode completes {listing(never)}; label one that does"
+                f"no chosen episode completes {listing(never)}; "
+                "add one that does, with labels or as a success"
             )

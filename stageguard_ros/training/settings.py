@@ -1,22 +1,30 @@
 """How a student is shaped and trained."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.settings import Schema, setting
 from stageguard_ros.vlm.settings import SMALL_VLM
+
+# What `--init` takes from the bundle, since its weights fit no other shape.
+SHAPE = ("base_model", "image_size", "vision_layers", "language_layers", "lora_rank", "detectors")
+RELEASED_DETECTORS = 256  # In a bundle that does not say.
 
 
 @dataclass(frozen=True)
 class TrainSettings(Schema):
     base_model: str = setting(SMALL_VLM, "The pretrained VLM: a hub name or a folder.")
     image_size: int = setting(128, "Side of the square each frame is shrunk to.", (64, 512))
-    vision_layers: int = setting(4, "Layers of the vision tower that are kept.", (1, 12))
-    language_layers: int = setting(4, "Layers of the language model that are kept.", (1, 30))
+    vision_layers: int = setting(2, "Layers of the vision tower that are kept.", (1, 12))
+    language_layers: int = setting(2, "Layers of the language model that are kept.", (1, 30))
     lora_rank: int = setting(8, "Rank of the LoRA adapter.", (1, 64))
+    components: int = setting(192, "Principal components kept of each image patch.", (8, 768))
+    detectors: int = setting(128, "Features that the frame pooler looks for.", (8, 1024))
     views: int = setting(4, "Versions of each frame: the plain one, and augmented ones.", (1, 32))
     max_images: int = setting(
-        11_000, "Past this many images to encode, fewer versions and frames are used.", (1, 10**9)
+        3000, "Past this many images to encode, fewer versions are used, down to two.", (1, 10**9)
     )
     explanations: str = setting(
         "teacher",
@@ -24,12 +32,12 @@ class TrainSettings(Schema):
         choices=("teacher", "own", "none"),
     )
     held_out: float = setting(
-        0.2, "Share of episodes kept back to calibrate and score.", (0.0, 0.5)
+        0.2, "Share of episodes kept back at first, to calibrate and score.", (0.0, 0.5)
     )
     tolerance_s: float = setting(1.0, "How near its label an advance must be.", (0.05, 60.0))
-    steps: int = setting(1000, "Optimiser steps.", (1, 1_000_000))
-    batch_size: int = setting(24, "Examples in each step, in each process.", (1, 128))
-    learning_rate: float = setting(4e-4, "Peak learning rate.", (1e-6, 0.1))
+    steps: int = setting(240, "Optimiser steps. A preset's are for each task.", (1, 1_000_000))
+    batch_size: int = setting(16, "Examples in each step, in each process.", (1, 128))
+    learning_rate: float = setting(1e-3, "Peak learning rate.", (1e-6, 0.1))
     seed: int = setting(0, "Seed of all random choices.", (0, 2**31))
     device: str = setting("auto", "Where to train.", choices=("auto", "cpu", "cuda"))
 
@@ -37,3 +45,26 @@ class TrainSettings(Schema):
         super().__post_init__()
         if self.image_size % 16:
             raise StageGuardError(f"image_size is {self.image_size}; use a multiple of 16")
+
+
+PRESETS = {
+    "default": TrainSettings(),
+    "thorough": TrainSettings(views=6, max_images=30_000, steps=1200, batch_size=24),
+    # The shipped student's: eight simulated tasks in one bundle.
+    "libero_10": TrainSettings(
+        components=384,
+        detectors=256,
+        views=5,
+        max_images=200_000,
+        held_out=0.07,
+        tolerance_s=0.5,
+        steps=375,
+        batch_size=24,
+    ),
+}
+_QUESTIONS_FACTOR = 4  # Process questions take this much longer to learn than stages.
+
+
+def from_preset(name: str, given: Mapping[str, Any], tasks: int, questions: bool) -> TrainSettings:
+    steps = PRESETS[name].steps * tasks * (_QUESTIONS_FACTOR if questions else 1)
+    return replace(PRESETS[name], **{"steps": steps, **given})

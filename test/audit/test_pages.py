@@ -129,8 +129,12 @@ def test_marks_from_every_page_are_saved_as_one_outcomes_file(page, night, stora
         ["good", "", "", "advance", "turn_on_stove", times[0], "right", "1"],
         ["good", "", "", "regress", MARKUP, times[2], "wrong", "1"],
     ]
-    runs = load_outcomes(file.path(), load_task(night.parent / "task.yaml"))
-    assert runs == {"=gave <b>up": TrueRun(False, FORMULA), "good": TrueRun(True)}
+    found = load_outcomes(file.path(), load_task(night.parent / "task.yaml"))
+    assert found.runs == {"=gave <b>up": TrueRun(False, FORMULA), "good": TrueRun(True)}
+    assert [(mark.stage, mark.is_right) for mark in found.marks["good"]] == [
+        ("turn_on_stove", True),
+        (MARKUP, False),
+    ]
 
 
 def test_marks_are_unsaved_until_the_user_has_the_file(good):

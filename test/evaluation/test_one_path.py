@@ -19,13 +19,13 @@ from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.evaluation.calibration import calibrate
 from stageguard_ros.evaluation.comparison import Comparison
 from stageguard_ros.evaluation.predictors import CachingStudent
+from stageguard_ros.evaluation.replay import Trace
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.episode import Content, Stream
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import Calibration
-from stageguard_ros.training.export.validation import record_traces
 from support.scripted import SPEC, ScriptedStudent, frame, joints, picture
 
 STAGES = (Stage("pick", "0", timeout_s=3), Stage("place", "1", "end"), Stage("again", "0"))
@@ -140,7 +140,8 @@ def test_the_audit_eval_and_calibration_give_the_same_events():
     def check(script):
         entry = Entry(ScriptedEpisode(tuple(script)), Path(), "e", None)
         data = LabelledData((Source(entry, TRUTH),), rig_for(BUNDLE, Robot()))
-        ((_, trace),) = record_traces(PixelStudent(Calibration()), data)
+        stream = data.rig.observe(entry.episode, RECORDED.rate_hz)
+        trace = Trace.record(PixelStudent(Calibration()), TASK, stream, RECORDED)
         calibration = calibrate([(TRUTH, trace)], 1.0)
         expected = anonymous(trace.calibrated(calibration).replay(calibration.thresholds).events)
         assert anonymous(audited(PixelStudent(calibration), entry)) == expected

@@ -1,7 +1,8 @@
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.plan.labels import TrueRun
+from stageguard_ros.core.events import Kind
+from stageguard_ros.core.plan.labels import Mark, TrueRun
 from stageguard_ros.files.outcomes_file import load_outcomes
 from support.scripted import PLAN
 
@@ -27,7 +28,7 @@ def load(tmp_path):
     ],
 )
 def test_a_file_as_a_spreadsheet_saves_it_reads_like_a_clean_one(load, text, encoding):
-    assert load(text, encoding) == {"7": TrueRun(True), "b": TrueRun(False, "place")}
+    assert load(text, encoding).runs == {"7": TrueRun(True), "b": TrueRun(False, "place")}
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,29 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_like_a_clean_one(load, text, enc
 def test_a_doubtful_row_is_refused_with_its_line(load, rows, message):
     with pytest.raises(StageGuardError, match=message):
         load(f"episode,outcome,never_done,version\n{rows}\n")
+
+
+def test_marked_events_are_read_with_or_without_their_times(load):
+    rows = "a;;Advance;pick;4,5;WRONG\na;;advance;pick;4.5;wrong\nb;failed;regress;place;;right\n"
+    found = load(f"episode;outcome;event;stage;time (s);mark\n{rows}c;;advance;pick;1;\n")
+    assert found.runs == {"b": TrueRun(False)}
+    assert found.marks == {
+        "a": [Mark(Kind.ADVANCE, "pick", 4.5, is_right=False)],
+        "b": [Mark(Kind.REGRESS, "place", None, is_right=True)],
+    }
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a,,stall,pick,1,wrong", "use advance or regress"),
+        ("a,,,pick,1,wrong", "use advance or regress"),
+        ("a,,advance,pick,1,late", "of right or wrong"),
+        ("a,,advance,fly,1,wrong", "no stage 'fly'"),
+        ("a,,advance,pick,-1,wrong", "from the episode's start"),
+        ("a,,advance,pick,1,wrong\na,,advance,pick,1,right", "line 3: this event has the opposite"),
+    ],
+)
+def test_a_doubtful_mark_is_refused(load, rows, message):
+    with pytest.raises(StageGuardError, match=message):
+        load(f"episode,outcome,event,stage,time,mark\n{rows}\n")

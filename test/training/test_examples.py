@@ -27,7 +27,8 @@ def demonstration():
     joints = np.stack([arm, np.zeros(200)], axis=1).astype(np.float32)
     patches = TIMES.astype(np.float16).reshape(-1, 1, 1, 1, 1)
     thumbnails = np.zeros((200, 1, 16, 16, 3), np.uint8)
-    return Demonstration(Truth(PLAN, LABELS), TIMES, joints, thumbnails, patches, thumbnails[0])
+    arrays = TIMES, joints, thumbnails, patches, thumbnails[0], patches[..., 0, :]
+    return Demonstration(Truth(PLAN, LABELS), *arrays)
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +120,7 @@ def test_a_repeated_instruction_is_labelled_by_its_current_occurrence(demonstrat
     batch = examples.batch(2000, np.random.default_rng(0))
     taught = (batch.asks == batch.instructions.index("press")) & (batch.done_weight > 0)
     assert taught.sum(axis=1).max() == 1
-    patches, done, weight, *_ = examples.frames(2000, np.random.default_rng(0))
+    patches, done, weight, *_ = examples.frames.batch(2000, np.random.default_rng(0))
     for frames, labels in (
         (batch.patches[taught.any(axis=1), -1], batch.done[taught]),
         (patches, done[:, 0]),
@@ -131,3 +132,14 @@ def test_a_repeated_instruction_is_labelled_by_its_current_occurrence(demonstrat
         )
         np.testing.assert_array_equal(labels, pressed)
     assert weight.all()
+
+
+def test_held_out_demonstrations_are_in_no_batch(demonstration, spec):
+    held = replace(demonstration, patches=demonstration.patches + 100)
+    items = (ExplanationTarget(0, 10.0, "pick", (1, 0)), ExplanationTarget(1, 10.0, "pick", (1, 0)))
+    examples = Examples([held, demonstration], spec, ExplanationTargets(items, (0, 70)), 0)
+    rng, rest = np.random.default_rng(0), examples.only([1])
+    assert max(rest.batch(200, rng).patches.max(), rest.frames.batch(200, rng)[0].max()) < 100
+    assert (
+        min(examples.batch(200, rng).patches.max(), examples.frames.batch(200, rng)[0].max()) > 100
+    )

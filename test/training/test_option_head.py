@@ -2,14 +2,14 @@ import torch
 
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.training.model.option_head import OptionHead
-from stageguard_ros.training.model.student import FramePooler
+from stageguard_ros.training.model.pooler import FramePooler
 
 SPEC = InputSpec(("front", "wrist"), ())
 
 
 def test_it_learns_rest_from_slight_motion_in_new_scenes_despite_dropout():
     torch.manual_seed(0)
-    pooler, head = FramePooler(torch.zeros(8), torch.ones(8), 32).train(), OptionHead(SPEC, 32)
+    pooler, head = FramePooler(8, 256, 32).train(), OptionHead(SPEC, 32)
     options, moves = torch.randn(2, 32).expand(32, -1, -1), torch.arange(32) % 2
 
     def logits():

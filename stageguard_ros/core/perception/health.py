@@ -37,6 +37,11 @@ def checked_inputs(
     return np.array([joints[name] for name in spec.joint_names], np.float32), np.stack(images)
 
 
+def check_not_blank(camera: str, thumbnail: Floats) -> None:
+    if thumbnail.std(axis=(0, 1)).max() < _BLANK_CONTRAST:
+        raise StageGuardError(f"camera {camera} shows a blank image; check its lens and the light")
+
+
 @dataclass
 class _LastChange:
     image: Pixels
@@ -70,10 +75,7 @@ class CameraCheck:
             raise error(f"camera {camera} is frozen: its pixels repeat while the joints move")
 
     def _check_picture(self, camera: str, image: Pixels, small: Floats) -> None:
-        if small.std(axis=(0, 1)).max() < _BLANK_CONTRAST:
-            raise StageGuardError(
-                f"camera {camera} shows a blank image; check its lens and the light"
-            )
+        check_not_blank(camera, small)
         if small.mean() < _DARK_SHARE * self._darkest.get(camera, 0.0):
             raise StageGuardError(
                 f"camera {camera} is far darker than in the demonstrations; "

@@ -47,6 +47,21 @@ class TrueRun:
     never_done: str = ""
 
 
+@dataclass(frozen=True)
+class Mark:
+    """A person's word on one of the monitor's events. Its time may be left to be looked up."""
+
+    kind: Kind
+    stage: str
+    time_s: float | None
+    is_right: bool
+
+    @property
+    def is_done(self) -> bool:
+        """What it says of the stage at that time."""
+        return (self.kind is Kind.ADVANCE) == self.is_right
+
+
 class Truth:
     """One episode's labels, as a timeline."""
 

@@ -10,13 +10,17 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec, is_grey
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.core.samples import NS_PER_S, Floats, Observation, Pixels
 from stageguard_ros.labelling.signals import Signals
 
 
 @dataclass(frozen=True)
 class Demonstration:
-    """Arrays with a row for each moment. `patches` is [moment, view, camera, patch, feature]."""
+    """Arrays with a row for each moment.
+
+    `patches` is [moment, view, camera, patch, feature], and `scenes` their mean over the patches.
+    Where the labels were inferred, `unsure` marks the [moment, stage] not to learn from.
+    """
 
     truth: Truth
     times_s: NDArray[np.float64]
@@ -24,10 +28,19 @@ class Demonstration:
     thumbnails: Pixels
     patches: NDArray[np.float16]
     example_images: Pixels
+    scenes: Floats
+    unsure: NDArray[np.bool_] | None = None
 
     def poses(self, spec: InputSpec) -> Floats:
         moments = zip(self.joints, self.thumbnails, strict=True)
         return np.stack([spec.pose(joints, images) for joints, images in moments])
+
+    def observations(self, joints: Sequence[str]) -> list[Observation]:
+        """Without their frames."""
+        return [
+            Observation(round(time_s * NS_PER_S), joints=dict(zip(joints, row, strict=True)))
+            for time_s, row in zip(self.times_s, self.joints.tolist(), strict=True)
+        ]
 
     def signals(self, joints: Sequence[str]) -> Signals:
         columns = dict(zip(joints, self.joints.T.astype(float), strict=True))
@@ -80,4 +93,17 @@ def _measure_joints(readings: Floats, names: Sequence[str], robot: Robot) -> tup
         if is_arm[i]
         else JointSpec(n, -0.5, 1.5, 0.5, is_gripper=True)
         for i, (n, s) in enumerate(zip(names, spread, strict=True))
+    )
+
+
+def widened(spec: InputSpec, measured: InputSpec) -> InputSpec:
+    """`spec`, whose scales a student depends on, accepting also what was `measured` since."""
+    joints = zip(spec.joints, measured.joints, strict=True)
+    return replace(
+        spec,
+        joints=tuple(
+            replace(a, low=min(a.low, b.low), high=max(a.high, b.high)) for a, b in joints
+        ),
+        colour_cameras=tuple(c for c in spec.colour_cameras if c in measured.colour_cameras),
+        darkest=tuple(map(min, spec.darkest, measured.darkest)),
     )

@@ -8,7 +8,10 @@ Ten demonstrations offer four shortcuts, and each has a counter here.
 - Ignoring the instruction: each example is also asked about something that the robot is not doing.
 """
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +24,9 @@ from stageguard_ros.core.samples import Floats
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.data.explanation_targets import ExplanationTarget, ExplanationTargets
+from stageguard_ros.training.data.frames import Frames, instructions_of
 from stageguard_ros.training.data.negative_instructions import negative_instructions
-from stageguard_ros.training.data.targets import frame_targets
+from stageguard_ros.training.data.targets import UNASKED_WEIGHT, frame_targets, stage_weights
 from stageguard_ros.training.model.student import QUESTIONS
 
 _REPLAYS = 8
@@ -31,11 +35,7 @@ _PAUSE_CHANCE = 0.02
 _REWINDS = 0.125
 _FOREIGN_JOINTS = 0.15
 _JOINT_NOISE = 0.15
-_NEAR_S = 1.5  # Examples this close to a transition are drawn more often.
-_NEAR_WEIGHT = 3.0
-_FAILING_WEIGHT = 5.0  # Failures are few, and they are what a false done is made of.
 _AMBIGUOUS_S = 0.8  # This close to a transition, the video alone cannot settle the label.
-_UNASKED_WEIGHT = 0.3
 _NEGATIVES = 2  # In each batch.
 _EXPLAINED = 0.125  # The share of a batch that also learns words.
 _EXPLANATION_NEAR_S = 0.15
@@ -84,7 +84,7 @@ class Examples:
         self._vocabulary = np.array(explanations.vocabulary, np.int64)
         self._rng = np.random.default_rng(seed)
         tasks = dict.fromkeys(demonstration.truth.task for demonstration in demonstrations)
-        self.instructions = list(dict.fromkeys(s.instruction for t in tasks for s in t.leaves))
+        self.instructions = instructions_of(demonstrations)
         self._negatives = negative_instructions(self.instructions)
         self._questions = min(QUESTIONS, max(len(task.leaves) for task in tasks)) + 1
         poses = [demonstration.poses(spec) for demonstration in demonstrations]
@@ -94,9 +94,23 @@ class Examples:
             for index, pose in enumerate(poses)
         ]
         self._examples = [example for its in replays for example in its]
-        self._chances = np.cumsum([self._weight(example) for example in self._examples])
         shown = [(c, self._showing(c, replays[c.demonstration])) for c in explanations.items]
         self._explained = [(explanation, examples) for explanation, examples in shown if examples]
+        self._keep(range(len(demonstrations)))
+
+    def only(self, kept: Collection[int]) -> Examples:
+        """Those of the demonstrations with these numbers."""
+        (subset := copy(self))._keep(kept)
+        return subset
+
+    def _keep(self, kept: Collection[int]) -> None:
+        self._examples = [e for e in self._examples if e.demonstration in kept]
+        self._explained = [each for each in self._explained if each[0].demonstration in kept]
+        chances = [self._targets[e.demonstration].chance[e.frames[-1]] for e in self._examples]
+        self._chances = np.cumsum(chances)
+        self.frames = Frames(
+            [self._demonstrations[n] for n in kept], [self._targets[n] for n in kept]
+        )
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch:
         self._rng = rng
@@ -125,35 +139,8 @@ class Examples:
         columns = (np.stack(column) for column in zip(*(row for _, row in rows), strict=True))
         return Batch(instructions, words, self._vocabulary[words.clip(0)], asks, *columns)
 
-    def frames(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Patches of single moments, and a batch's four targets for all the `instructions`."""
-        rows = []
-        for example in map(self._examples.__getitem__, self._draw(size, rng)):
-            demonstration, frame = self._demonstrations[example.demonstration], example.frames[-1]
-            task, targets = demonstration.truth.task, self._targets[example.demonstration]
-            own = [self.instructions.index(stage.instruction) for stage in task.leaves]
-            done, progress, weight = np.zeros((3, len(self.instructions)), np.float32)
-            weight[:] = _UNASKED_WEIGHT / len(weight)
-            weights = _weights(task, targets.position[frame]) * targets.taught[frame]
-            for stage in np.argsort(targets.taught[frame]):  # The current occurrence comes last.
-                done[own[stage]], weight[own[stage]] = targets.done[frame, stage], weights[stage]
-                progress[own[stage]] = targets.progress[frame, stage]
-            views, cameras = demonstration.patches.shape[1:3]
-            patches = demonstration.patches[
-                frame, rng.integers(views, size=cameras), range(cameras)
-            ]
-            known = np.isfinite(progress)
-            rows.append((patches, done, weight, np.nan_to_num(progress), weight * known))
-        return [np.stack(column) for column in zip(*rows, strict=True)]
-
     def _draw(self, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
         return np.asarray(np.searchsorted(self._chances, rng.random(size) * self._chances[-1]))
-
-    def _weight(self, example: _Example) -> float:
-        targets, frame = self._targets[example.demonstration], example.frames[-1]
-        if targets.is_failing[frame]:
-            return _FAILING_WEIGHT
-        return _NEAR_WEIGHT if targets.to_transition_s[frame].min() < _NEAR_S else 1.0
 
     def _showing(
         self, explanation: ExplanationTarget, examples: Sequence[_Example]
@@ -164,7 +151,7 @@ class Examples:
         stage, time_s = truth.task.index(explanation.stage), explanation.time_s
         fits = targets.done[:, stage] == truth.is_done(explanation.stage, time_s)
         fits &= abs(demonstration.times_s - time_s) <= _EXPLANATION_NEAR_S
-        fits &= targets.taught[:, stage]
+        fits &= targets.weight[:, stage] > 0
         return [example for example in examples if fits[example.frames[-1]] and not example.rewound]
 
     def _replay(self, index: int, poses: Floats, rewinds: bool) -> Iterator[_Example]:
@@ -195,8 +182,8 @@ class Examples:
         joints = (other if other and foreign else example).joints
         joints = joints + rng.normal(0, _JOINT_NOISE, joints.shape).astype(np.float32)
 
-        asks, weight = self._choose_questions(task, targets.position[frame], first)
-        weight = weight * targets.taught[frame, asks]
+        asks = self._choose_questions(task, targets.position[frame], first)
+        weight = targets.weight[frame, asks]
         if (other and foreign) or example.rewound:
             weight = weight * (targets.to_transition_s[frame, asks] > _AMBIGUOUS_S)
         done, progress = targets.done[frame, asks], targets.progress[frame, asks]
@@ -205,28 +192,17 @@ class Examples:
         others = [*negatives, *(text for text in self.instructions if text not in own)]
         extra = [others[i] for i in rng.integers(len(others), size=self._questions - len(asks))]
         done, progress = (np.pad(each, (0, len(extra))) for each in (done, progress))
-        weight = np.pad(weight, (0, len(extra)), constant_values=_UNASKED_WEIGHT)
+        weight = np.pad(weight, (0, len(extra)), constant_values=UNASKED_WEIGHT)
         numbers = joints, done, weight, np.nan_to_num(progress), weight * np.isfinite(progress)
         views = rng.integers(demonstration.patches.shape[1], size=len(example.frames))
         patches = demonstration.patches[list(example.frames), views]
         return [own[i] for i in asks] + extra, (patches, *(n.astype(np.float32) for n in numbers))
 
-    def _choose_questions(
-        self, task: Task, position: int, first: str
-    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def _choose_questions(self, task: Task, position: int, first: str) -> NDArray[np.intp]:
         """The stages of full weight, then others at random."""
-        weights = _weights(task, position)
+        weights = stage_weights(task, position)
         order = self._rng.random(len(weights)) - 0.5 * (weights == 1)
         order[position : position + 1] = -1
         if first:
             order[task.index(first)] = -2
-        asks = np.argsort(order)[:QUESTIONS]
-        return asks, weights[asks]
-
-
-def _weights(task: Task, position: int) -> NDArray[np.float64]:
-    """Full for the stages that the tracker asks about at `position`, or would if it lagged."""
-    weights = np.full(len(task.leaves), _UNASKED_WEIGHT)
-    weights[[*task.holding(position), *range(max(0, position - 2), position)]] = 1
-    weights[position : position + 1] = 1
-    return weights
+        return np.argsort(order)[:QUESTIONS]

@@ -1,7 +1,7 @@
 """The texts that a student is fine-tuned to say, each tied to a moment of a demonstration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.recordings.labelled import LabelledData, Source
@@ -39,7 +39,10 @@ class ExplanationTargets:
 def builtin_rationales(
     data: LabelledData, demonstrations: Sequence[Demonstration]
 ) -> list[list[Rationale]]:
+    """By the demonstrations' labels, which may have been inferred."""
     teacher, signals = BuiltinTeacher(), [each.signals(data.rig.joints) for each in demonstrations]
+    pairs = zip(data.sources, demonstrations, strict=True)
+    data = replace(data, sources=tuple(replace(s, truth=each.truth) for s, each in pairs))
     return [
         [
             Rationale.of(source.entry.id, question, answer, teacher)

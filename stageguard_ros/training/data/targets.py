@@ -3,26 +3,35 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stageguard_ros.core.plan.labels import Outcome
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.training.data.demonstrations import Demonstration
 
+UNASKED_WEIGHT = 0.3
+
 _LEAD_S = 0.06  # So that the student is sure by the time of the label, and not a frame later.
 _FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone.
+_FAILING_CHANCE = 5.0  # Failures are few, and they are what a false done is made of.
+_NEAR_S = 1.5  # Frames this close to a transition are drawn more often.
+_NEAR_CHANCE = 3.0
 
 
 @dataclass(frozen=True)
 class Targets:
-    """For each frame of a demonstration and each stage. Unknown progress is NaN."""
+    """For each frame of a demonstration and each stage.
+
+    Unknown progress is NaN, and what is not taught has no `weight`. `chance` is how often a frame
+    is drawn.
+    """
 
     done: Floats
     progress: Floats
     to_transition_s: Floats
-    taught: NDArray[np.bool_]
+    weight: Floats
     position: list[int]
-    is_failing: NDArray[np.bool_]
+    chance: Floats
 
 
 def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
@@ -45,6 +54,19 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
                 progress[row, column] = (travel[row] - start) / max(end - start, 1e-6)
     positions = [truth.cursor(time_s).index for time_s in times]
     taught = np.array([truth.teachable(time_s) for time_s in times])
+    if demonstration.unsure is not None:
+        taught &= ~demonstration.unsure
+    weight = np.array([stage_weights(truth.task, position) for position in positions]) * taught
     ends_s = [label.end_s for label in truth.labels if label.outcome is not Outcome.DONE]
     is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
-    return Targets(done, progress, to_transition_s, taught, positions, is_failing)
+    is_near = to_transition_s.min(axis=1) < _NEAR_S
+    chance = np.select([is_failing, is_near], [_FAILING_CHANCE, _NEAR_CHANCE], 1.0)
+    return Targets(done, progress, to_transition_s, weight, positions, chance)
+
+
+def stage_weights(task: Task, position: int) -> Floats:
+    """Full for the stages that the tracker asks about at `position`, or would if it lagged."""
+    weights = np.full(len(task.leaves), UNASKED_WEIGHT, np.float32)
+    weights[[*task.holding(position), *range(max(0, position - 2), position)]] = 1
+    weights[position : position + 1] = 1
+    return weights

@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from safetensors.numpy import save
 
-from stageguard_ros.core.perception.lpu import LpuWindow, WindowView
+from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.runtime.assembly import Ingredient, Recipe, checksums, write_base_files
 from stageguard_ros.runtime.backends.base import Tensors
+from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import (
     ADAPTER,
     EXPLAINER,
@@ -21,14 +21,16 @@ from stageguard_ros.runtime.manifest import (
     REFERENCE,
     Manifest,
 )
-from stageguard_ros.runtime.prompts import PromptWriter
+from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.runtime.student import decision_inputs
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.export import graphs
 from stageguard_ros.training.export.graphs import DecisionGraph, VisionGraph
 from stageguard_ros.training.export.ood import fit_ood_detector
+from stageguard_ros.training.inference import Inference
 from stageguard_ros.training.model.backbone import Backbone
-from stageguard_ros.training.model.student import StudentModel, merge_adapter
+from stageguard_ros.training.model.student import merge_adapter
+from stageguard_ros.training.model.weights import stored_weights
 
 _REFERENCE_IMAGES = 2
 _REFERENCE_WINDOWS = 6
@@ -38,17 +40,18 @@ def write_bundle(
     folder: Path,
     manifest: Manifest,
     backbone: Backbone,
-    model: StudentModel,
+    student: Inference,
     demonstrations: Sequence[Demonstration],
-    writer: PromptWriter,
+    parent: Bundle | None,
 ) -> None:
-    """Fill the empty `folder`. This merges the adapter into `model`, which cannot train after."""
+    """Fill the empty `folder`. This merges the adapter into the model, which cannot train after."""
+    model, writer = student.model.cpu().eval(), student.writer
     images = [{"images": d.example_images} for d in demonstrations[:_REFERENCE_IMAGES]]
-    views = _views(demonstrations[0], manifest, model)
+    views = _views(demonstrations[0], student)
     instructions = [stage.instruction for stage in demonstrations[0].truth.task.leaves]
     prompt = writer.pack(instructions, manifest.questions)[0]
     parts: dict[str, tuple[graphs.Graph, Sequence[Tensors]]] = {
-        "vision": (VisionGraph(backbone.vision.cpu(), model.pooler), images),
+        "vision": (VisionGraph(backbone.vision, model), images),
         "decision": (DecisionGraph(model.decider), [decision_inputs(v, prompt) for v in views]),
     }
     if wording := manifest.wording:
@@ -61,8 +64,10 @@ def write_bundle(
         for side, rows in (("in", cases), ("out", [graphs.run(graph, case) for case in cases])):
             reference |= {f"{name}/{side}/{k}": np.stack([r[k] for r in rows]) for k in rows[0]}
     (folder / REFERENCE).write_bytes(save(reference))
-    (folder / ADAPTER).write_bytes(save(merge_adapter(model.decider, backbone.language_key)))
-    (folder / OOD_DETECTOR).write_bytes(fit_ood_detector(demonstrations).to_bytes())
+    trained = stored_weights(model) | merge_adapter(model.decider, backbone.language_key)
+    (folder / ADAPTER).write_bytes(save(trained))
+    earlier = OodDetector.read(parent.folder / OOD_DETECTOR) if parent else None
+    (folder / OOD_DETECTOR).write_bytes(fit_ood_detector(demonstrations, earlier).to_bytes())
 
     base = _base_matrices(backbone)
     layouts: dict[str, dict[Ingredient, int]] = {}
@@ -77,19 +82,11 @@ def write_bundle(
     replace(manifest, checksums=checksums(folder, names)).write(folder)
 
 
-def _views(
-    demonstration: Demonstration, manifest: Manifest, model: StudentModel
-) -> list[WindowView[Floats]]:
+def _views(demonstration: Demonstration, student: Inference) -> list[WindowView[Floats]]:
     """Windows from a real run: at its transitions, where errors matter most, and spread over it."""
-    times, poses = demonstration.times_s, demonstration.poses(manifest.inputs)
+    times, views = demonstration.times_s, student.views(demonstration)
     moments = [change.time_s for change in demonstration.truth.transitions][:3]
     moments += list(np.linspace(times[0], times[-1], _REFERENCE_WINDOWS - len(moments)))
-    window: LpuWindow[Floats] = LpuWindow(manifest.inputs)
-    with torch.no_grad():
-        tokens = model.pooler(torch.tensor(demonstration.patches[:, 0]).float()).numpy()
-    views = [
-        window.push(*row) for row in zip(times, poses, demonstration.joints, tokens, strict=True)
-    ]
     return [views[int(np.abs(times - moment).argmin())] for moment in moments]
 
 

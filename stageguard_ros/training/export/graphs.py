@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from stageguard_ros.runtime.assembly import Ingredient
 from stageguard_ros.runtime.backends.base import Tensors
-from stageguard_ros.training.model.student import QUESTIONS, Decider, FramePooler
+from stageguard_ros.training.model.student import QUESTIONS, Decider, StudentModel
 
 _OPSET = 18  # The newest that TensorRT 10.3 parses without the fused attention operators.
 
@@ -21,14 +21,15 @@ _OPSET = 18  # The newest that TensorRT 10.3 parses without the fused attention 
 class VisionGraph(nn.Module):
     outputs = ("tokens", "scene")
 
-    def __init__(self, tower: nn.Module, pooler: FramePooler) -> None:
+    def __init__(self, tower: nn.Module, model: StudentModel) -> None:
         super().__init__()
         self.tower = tower
-        self.pooler = pooler
+        self.projection = model.projection
+        self.pooler = model.pooler
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         patches = self.tower(images)
-        return self.pooler(patches), patches.mean(dim=1)
+        return self.pooler(self.projection(patches)), patches.mean(dim=1)
 
 
 class DecisionGraph(nn.Module):

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.recordings.labelled import LabelledData
+from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import (
     BUNDLE_VERSION,
     EXPLAINER,
@@ -23,13 +24,12 @@ from stageguard_ros.training.settings import TrainSettings
 
 def describe_student(
     data: LabelledData,
-    held_out: LabelledData,
     spec: InputSpec,
     settings: TrainSettings,
     processes: int,
     learns_qa: bool,
 ) -> Manifest:
-    parts = {"episodes": data.sources, "held_out": held_out.sources}
+    parts = {"episodes": data.sources, "held_out": data.split(settings.held_out)[1].sources}
     return Manifest(
         base_model=settings.base_model,
         inputs=spec,
@@ -48,6 +48,7 @@ def describe_student(
             "fingerprints": {
                 part: [each.fingerprint for each in its] for part, its in parts.items()
             },
+            "from_feedback": sum(not source.truth.labels for source in data.sources),
             "rate_hz": RECORDED.rate_hz,
             "settings": asdict(settings),
             "processes": processes,
@@ -56,12 +57,28 @@ def describe_student(
     )
 
 
+def with_parent(manifest: Manifest, parent: Bundle | None) -> Manifest:
+    """What the parent saw counts as seen, so that no later score is taken on it unnoticed."""
+    if not parent:
+        return manifest
+    old, prints = parent.manifest.training, manifest.training["fingerprints"]
+    inherited = [each for its in old.get("fingerprints", {}).values() for each in its]
+    names = old.get("named_only", []) if inherited else [*old["episodes"], *old["held_out"]]
+    lineage = {
+        "init": parent.digest,
+        "named_only": names,
+        "fingerprints": {**prints, "episodes": [*dict.fromkeys(prints["episodes"] + inherited)]},
+    }
+    return replace(manifest, training={**manifest.training, **lineage})
+
+
 def with_explainer(
     manifest: Manifest,
     explanations: ExplanationTargets,
-    rationales: Sequence[Rationale],
+    taught_by: Sequence[Sequence[Rationale]],
     text_tokens: int,
 ) -> Manifest:
+    rationales = [rationale for its in taught_by for rationale in its]
     if not explanations.items:
         return manifest
     teachers = sorted({f"{rationale.teacher} ({rationale.source})" for rationale in rationales})

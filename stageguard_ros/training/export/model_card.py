@@ -1,7 +1,7 @@
 """The README that goes into a bundle."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.evaluation.markdown import DECISIONS, EVENTS, table
@@ -21,8 +21,8 @@ def model_card(manifest: Manifest, figures: str) -> str:
 
 The first {settings["vision_layers"]} vision and {settings["language_layers"]} language layers of \
 {_text(manifest.base_model)}, whose licence applies, with a LoRA adapter and heads for done and \
-progress. It learned from {len(training["episodes"])} demonstrations, which `bundle.json` lists \
-with the settings.
+progress. It learned from {len(training["episodes"])} episodes, which `bundle.json` lists \
+with the settings.{_origin(manifest)}
 
 - Cameras: {_text(", ".join(manifest.inputs.cameras))}, at {manifest.image_size} px
 - Decision rate: {manifest.rate_hz:g} Hz
@@ -42,6 +42,12 @@ Before relying on it, score it on recordings that it has never seen, with \
 """
 
 
+def _origin(manifest: Manifest) -> str:
+    count, parent = manifest.training["from_feedback"], manifest.training.get("init")
+    inferred = f" {count} of them are model-labelled, from feedback on their runs." * bool(count)
+    return inferred + (f" It started from the bundle {parent[:12]}." if parent else "")
+
+
 def _plan(task: Task) -> str:
     rows = "".join(f"| {_text(s.name)} | {_text(s.instruction)} |\n" for s in task.leaves)
     return f"| Stage of {_text(task.name)} | Instruction |\n|---|---|\n{rows}\n"
@@ -58,18 +64,17 @@ def _explanations(manifest: Manifest) -> str:
     return f"{taught['kept']} of {taught['given']} from {teachers}, {whose}"
 
 
-def held_out_figures(
-    manifest: Manifest, scores: Mapping[str, Score], agreed: Sequence[bool]
-) -> str:
+def held_out_figures(manifest: Manifest, scores: Mapping[str, Score]) -> str:
     if not scores:
-        return "No episode was held out, so the student is neither calibrated nor checked."
+        return "No labelled episode was held out, so the student is neither calibrated nor checked."
     training, models = manifest.training, {name: each.to_dict() for name, each in scores.items()}
-    words = f"\n\nThe student's explanations bore out {sum(agreed)} of its {len(agreed)} events."
+    decisions = {key: title for key, title in DECISIONS.items() if key != "abstained"}
     return f"""\
-Held out from training: {_text(", ".join(map(str, training["held_out"])))}. All thresholds were \
-set on these episodes, so the figures lean high. An advance counts within \
+Held out from the first half of training: {_text(", ".join(map(str, training["held_out"])))}. The \
+figures are from that point, and the student went on to learn from these episodes too. All \
+thresholds were set on them, so the figures lean high. An advance counts within \
 {training["settings"]["tolerance_s"]:g} s. Brackets hold 95% intervals.
 
 {table(models, EVENTS)}
 
-{table(models, DECISIONS)}{words if agreed else ""}"""
+{table(models, decisions)}"""

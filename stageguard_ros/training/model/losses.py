@@ -1,6 +1,5 @@
 """What training minimises."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, l1_loss
@@ -21,6 +20,7 @@ class Losses:
         self._model = model
         self._writer = writer
         self._hardware = hardware
+        self._put = hardware.put
 
     def of_decisions(self, batch: Batch) -> Tensor:
         put = self._put
@@ -50,9 +50,6 @@ class Losses:
             patches, *map(self._put, rest), words, one_mask=isinstance(batch, QaBatch)
         )
         return logits, word_logits
-
-    def _put(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self._hardware.device)
 
 
 def verdict_loss(

@@ -29,7 +29,7 @@ class VisionTower(nn.Module):
         self.register_buffer("positions", table[(cells[:, None] * grid + cells).flatten()])
 
     def forward(self, images: Tensor) -> Tensor:
-        pixels = images.float().permute(0, 3, 1, 2) / 127.5 - 1
+        pixels = (images.float().permute(0, 3, 1, 2) / 127.5 - 1).to(self.positions.dtype)
         hidden: Tensor = self.patch_embedding(pixels).flatten(2).transpose(1, 2) + self.positions
         for layer in self.layers:
             hidden = layer(hidden, None)

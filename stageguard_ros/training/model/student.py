@@ -1,76 +1,29 @@
-"""The trained parts of the student: the frame pooler, the LoRA adapter and the heads."""
+"""The student's language side: the LoRA adapter and the heads."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from peft import LoraConfig, inject_adapter_in_model
+from peft.helpers import disable_input_dtype_casting
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
 from stageguard_ros.core.perception.inputs import InputSpec
-from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.model.backbone import Backbone
 from stageguard_ros.training.model.option_head import OptionHead
+from stageguard_ros.training.model.pooler import FRAME_TOKENS, FramePooler, Projection
+from stageguard_ros.training.model.readout import Readout
+from stageguard_ros.training.model.word_head import WordHead
 from stageguard_ros.training.settings import TrainSettings
 
 MAX_TEXT_TOKENS = 48
 QUESTIONS = 4
-FRAME_TOKENS = 2
 
-_POOL_WIDTH = 256
 _JOINT_WIDTH = 128
 _ANSWER_POSITION = 2 * MAX_TEXT_TOKENS
-_HEAD_SCALE = 0.25  # The pretrained head expects the last layer, so it starts out unsure.
 _MASKED = -1e4  # Finite in fp16, and still zero after a softmax.
-
-
-class FramePooler(nn.Module):
-    """From patch features to a few tokens that say what is in view but not where.
-
-    It stands in for SmolVLM's connector, whose tokens are tied to image position and let a
-    student memorise ten demonstrations.
-    """
-
-    mean: Tensor
-    spread: Tensor
-
-    def __init__(self, mean: Tensor, spread: Tensor, width: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", mean)
-        self.register_buffer("spread", spread)
-        self.detect = nn.Linear(len(mean), _POOL_WIDTH)
-        self.gather = nn.Conv2d(_POOL_WIDTH, _POOL_WIDTH, 3, padding=1, groups=_POOL_WIDTH)
-        self.combine = nn.Linear(_POOL_WIDTH, _POOL_WIDTH)
-        self.dropout = nn.Dropout(0.1)
-        self.project = nn.Linear(_POOL_WIDTH, width)
-
-    def pool(self, patches: Tensor) -> Tensor:
-        """Each detector's mean over the image, and its peak, which a small object can set."""
-        # Standardising the weights equals standardising the patches, and is far less work.
-        weight = self.detect.weight / self.spread
-        bias = self.detect.bias - weight @ self.mean
-        found = nn.functional.gelu(nn.functional.linear(patches, weight, bias))
-        found = found + nn.functional.gelu(self.combine(self._neighbours(found)))
-        return torch.stack([found.mean(dim=-2), found.max(dim=-2).values], dim=-2)
-
-    def _neighbours(self, found: Tensor) -> Tensor:
-        """What lies around each patch, since "held" and "on" are about two things side by side."""
-        side = math.isqrt(int(found.shape[-2]))
-        grid = found.reshape(-1, side, side, _POOL_WIDTH).permute(0, 3, 1, 2)
-        near: Tensor = self.gather(grid).permute(0, 2, 3, 1).reshape(found.shape)
-        return near
-
-    def forward(self, patches: Tensor, one_mask: bool = False) -> Tensor:
-        """With `one_mask`, a window's slots lose the same features, so that they still compare."""
-        pooled = self.pool(patches)
-        if one_mask:
-            kept = pooled * self.dropout(torch.ones_like(pooled[:, :1]))
-        else:
-            kept = self.dropout(pooled)
-        tokens: Tensor = self.project(kept)
-        return tokens
 
 
 class Decider(nn.Module):
@@ -81,14 +34,7 @@ class Decider(nn.Module):
     explanation come last and see the answer, which does not see them.
     """
 
-    def __init__(
-        self,
-        backbone: Backbone,
-        spec: InputSpec,
-        vocabulary: Sequence[int],
-        lora_rank: int,
-        learns_qa: bool = False,
-    ) -> None:
+    def __init__(self, backbone: Backbone, spec: InputSpec, lora_rank: int) -> None:
         super().__init__()
         width = backbone.width
         projections = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
@@ -105,10 +51,26 @@ class Decider(nn.Module):
             self.joint_token = nn.Sequential(first, nn.GELU(), nn.Linear(_JOINT_WIDTH, width))
         self.heads = nn.Linear(width, 2)
         nn.init.zeros_(self.heads.weight)
-        self.option_head = OptionHead(spec, width) if learns_qa else None
-        if vocabulary:
-            self.opening = nn.Parameter(0.1 * torch.randn(width))
-            self.word_head = nn.Parameter(_HEAD_SCALE * backbone.language_head[list(vocabulary)])
+        self.readout = Readout(len(spec.cameras), width)
+        self.option_head: OptionHead | None = None
+
+    @contextmanager
+    def for_training(self, dtype: torch.dtype) -> Iterator[None]:
+        """The frozen matrices are cast once, not at each step, and afterwards are exact again."""
+        layers = (each for each in self.language.modules() if isinstance(each, LoraLayer))
+        frozen = [(weight := layer.get_base_layer().weight, weight.data) for layer in layers]
+        for weight, exact in frozen:
+            weight.data = exact.to(dtype)
+        with disable_input_dtype_casting(self.language):
+            yield
+        for weight, exact in frozen:
+            weight.data = exact
+
+    def add_option_head(self, spec: InputSpec) -> None:
+        self.option_head = OptionHead(spec, len(self.answer))
+
+    def add_word_head(self, backbone: Backbone, vocabulary: Sequence[int]) -> None:
+        self.word_head = WordHead(backbone.language_head[list(vocabulary)])
 
     def forward(
         self,
@@ -138,7 +100,7 @@ class Decider(nn.Module):
             _window_places(asks, seen.shape[1]),
         ]
         if words is not None:
-            words = torch.cat([self.opening.expand(len(words), 1, -1), words], dim=1)
+            words = torch.cat([self.word_head.opening.expand(len(words), 1, -1), words], dim=1)
             parts.append(words.flatten(0, 1))
             places.append(_word_places(asks[: len(words), 0], words.shape[1]))
         window, owner, positions = (torch.cat(each) for each in zip(*places, strict=True))
@@ -150,10 +112,14 @@ class Decider(nn.Module):
         )
         hidden = outputs.last_hidden_state[0].split([len(part) for part in parts])
         answers = hidden[1].reshape(windows.shape)[:, -questions:]
-        logits = self.heads(answers)
+        logits = self.heads(answers) + self.readout(answers, frames[:, -1])
         if self.option_head is not None:
             logits = torch.cat([logits, self.option_head(answers, frames)], dim=-1)
-        return logits, None if words is None else hidden[2].reshape(words.shape) @ self.word_head.T
+        if words is None:
+            return logits, None
+        instruction = (asks[: len(words), :1] == text_owner).to(text.dtype) @ text
+        said = hidden[2].reshape(words.shape)
+        return logits, self.word_head(said, instruction, logits[: len(words), 0, 0])
 
 
 # For each token: its window (-1 for text), the instruction that owns it, and its position.
@@ -202,30 +168,19 @@ def merge_adapter(decider: Decider, prefix: str) -> dict[str, np.ndarray]:
 
 
 class StudentModel(nn.Module):
-    def __init__(self, pooler: FramePooler, decider: Decider) -> None:
+    """All but the vision tower. Its input is patches that have been through `projection`."""
+
+    def __init__(
+        self, backbone: Backbone, projection: Projection, spec: InputSpec, settings: TrainSettings
+    ) -> None:
         super().__init__()
-        self.pooler = pooler
-        self.decider = decider
+        torch.manual_seed(settings.seed)
+        self.projection = projection
+        self.pooler = FramePooler(projection.basis.shape[1], settings.detectors, backbone.width)
+        self.decider = Decider(backbone, spec, settings.lora_rank)
 
     def forward(
         self, patches: Tensor, *rest: Tensor | None, one_mask: bool = False
     ) -> tuple[Tensor, Tensor | None]:
         logits, word_logits = self.decider(self.pooler(patches, one_mask), *rest)
         return logits, word_logits
-
-
-def build_student(
-    backbone: Backbone,
-    demonstrations: Sequence[Demonstration],
-    spec: InputSpec,
-    vocabulary: Sequence[int],
-    settings: TrainSettings,
-    learns_qa: bool,
-) -> StudentModel:
-    torch.manual_seed(settings.seed)
-    some = np.concatenate([d.patches[:: max(1, len(d.patches) // 8), 0] for d in demonstrations])
-    features = torch.from_numpy(some).float().flatten(0, -2)
-    return StudentModel(
-        FramePooler(features.mean(dim=0), features.std(dim=0) + 1e-3, backbone.width),
-        Decider(backbone, spec, vocabulary, settings.lora_rank, learns_qa),
-    )

@@ -1,0 +1,150 @@
+"""Infers stage labels for runs that have only an outcome, or marks on the monitor's events.
+
+A run is aligned to the plan from what the student believes, as far as the feedback allows. A frame
+classifier then learns from all the alignments, and the runs are aligned again by its beliefs.
+So a correction in one run reaches the moments like it in the others.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.events import Kind, Transition
+from stageguard_ros.core.plan.labels import Mark, Truth
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.samples import Floats
+from stageguard_ros.labelling.attempts import attempts, moves_of
+from stageguard_ros.labelling.hmm import Hmm, Matrix
+from stageguard_ros.recordings.labelled import Source
+from stageguard_ros.training.data.demonstrations import Demonstration
+
+Beliefs = Callable[[Demonstration], Floats]  # The probability of done, as [moment, stage].
+
+_ROUNDS = 4
+_ADVANCE_CHANCE, _REGRESS_CHANCE = 0.05, 0.005  # At each moment.
+_SUREST = 0.97
+_TEMPERING = 0.5  # Successive frames are far from independent.
+# What it costs, in log probability, to go against the feedback. A stage may be done out of turn,
+# which a position in the plan cannot express, so a right event may be overruled.
+_RIGHT_COST, _WRONG_COST, _OUTCOME_COST = 6.0, 20.0, 50.0
+_WRONG_SPAN_S = 1.0
+_LATE_S = 8.0  # A stage may have come undone this long before it was noticed.
+_SURELY_DONE_S = 0.6
+
+
+def with_times(
+    marks: Sequence[Mark], events: Callable[[], Sequence[Transition]]
+) -> tuple[Mark, ...]:
+    """A mark without a time is about the one event of its kind and stage."""
+    timed = []
+    for mark in marks:
+        if mark.time_s is None:
+            own = [e.time_s for e in events() if (e.kind, e.stage) == (mark.kind, mark.stage)]
+            if len(own) != 1:
+                found = f"at {listing(f'{each:.1f}' for each in own)} s" if own else "at no time"
+                raise StageGuardError(
+                    f"the {mark.kind.value} of '{mark.stage}' is marked without a time, and the "
+                    f"bundle of --init makes one {found}; give its `time`"
+                )
+            mark = replace(mark, time_s=own[0])
+        timed.append(mark)
+    return tuple(timed)
+
+
+def infer_labels(
+    sources: Sequence[Source],
+    demonstrations: Sequence[Demonstration],
+    beliefs: Beliefs,
+    learn: Callable[[Sequence[Demonstration]], Beliefs],
+) -> list[Demonstration]:
+    """The `demonstrations`, with labels in those that had none."""
+    pairs = list(zip(sources, demonstrations, strict=True))
+
+    def aligned(beliefs: Beliefs) -> list[Demonstration]:
+        return [d if d.truth.labels else align(source, d, beliefs(d)) for source, d in pairs]
+
+    for _ in range(_ROUNDS):
+        beliefs = learn(aligned(beliefs))
+    return aligned(beliefs)
+
+
+def align(source: Source, demonstration: Demonstration, done: Floats) -> Demonstration:
+    task, times_s = demonstration.truth.task, demonstration.times_s
+    unsure = np.zeros(done.shape, bool) if demonstration.unsure is None else demonstration.unsure
+    evidence = _evidence(task, done) * ~unsure.all(axis=1, keepdims=True)
+    positions = _plan_model(task).viterbi(evidence - _costs(source, times_s))
+    wrong = [mark for mark in source.marks if mark.kind is Kind.ADVANCE and not mark.is_right]
+    failures_s = [mark.time_s for mark in wrong if mark.time_s]
+    truth = Truth(task, attempts(task, moves_of(times_s, positions), times_s[-1], failures_s))
+
+    # A later stage that looks done may be so, out of turn, unless someone has said otherwise.
+    later = (np.arange(len(task.leaves)) > positions[:, None]) & (done > 0.5)
+    for mark in wrong:
+        later[_near(mark, times_s), task.index(mark.stage)] = False
+    if source.outcome and source.outcome.never_done:
+        later[:, task.index(source.outcome.never_done)] = False
+    return replace(
+        demonstration, truth=truth, unsure=unsure | later | _before_regress(truth, times_s)
+    )
+
+
+def _plan_model(task: Task) -> Hmm:
+    """A state for each position in the plan."""
+    count = len(task.leaves) + 1
+    steps = (1 - _ADVANCE_CHANCE) * np.eye(count) + _ADVANCE_CHANCE * np.eye(count, k=1)
+    for position in range(count):
+        steps[position, list(task.holding(position))] = _REGRESS_CHANCE
+    return Hmm(np.eye(count)[0], steps, np.ones(count))
+
+
+def _evidence(task: Task, done: Floats) -> Matrix:
+    """A released stage fits a position however it looks."""
+    done = done.clip(1 - _SUREST, _SUREST)
+    columns = []
+    for position in range(len(task.leaves) + 1):
+        fit = np.maximum(done, 1 - done)
+        shown = [*task.holding(position), *range(position)[-1:]]
+        fit[:, shown], fit[:, position:] = done[:, shown], 1 - done[:, position:]
+        columns.append(np.log(fit).sum(axis=1))
+    return np.asarray(_TEMPERING * np.stack(columns, axis=1), float)
+
+
+def _costs(source: Source, times_s: Matrix) -> Matrix:
+    task = source.truth.task
+    positions = np.arange(len(task.leaves) + 1)
+    costs = np.zeros((len(times_s), len(positions)))
+    for mark in source.marks:
+        against = (positions > task.index(mark.stage)) != mark.is_done
+        costs[np.ix_(_near(mark, times_s), against)] += (
+            _RIGHT_COST if mark.is_right else _WRONG_COST
+        )
+    if run := source.outcome:
+        finished = positions == len(task.leaves)
+        # A failed run was never finished, unless someone says that its last stage was done.
+        was_finished = task.leaves[-1].name in source.completed
+        costs[-1 if was_finished else slice(None), finished != run.succeeded] += _OUTCOME_COST
+        if run.never_done:
+            costs[:, positions > task.index(run.never_done)] += _OUTCOME_COST
+    return costs
+
+
+def _near(mark: Mark, times_s: Matrix) -> np.ndarray:
+    gaps_s = np.abs(times_s - (mark.time_s or 0.0))
+    return np.asarray(gaps_s <= max(gaps_s.min(), 0.0 if mark.is_right else _WRONG_SPAN_S))
+
+
+def _before_regress(truth: Truth, times_s: Matrix) -> np.ndarray:
+    """To teach these moments as done would teach the student its own lateness."""
+    unsure = np.zeros((len(times_s), len(truth.task.leaves)), bool)
+    done_s: dict[str, float] = {}
+    for change in truth.transitions:
+        if change.kind is Kind.ADVANCE:
+            done_s[change.stage] = change.time_s
+        else:
+            since_s = max(done_s[change.stage] + _SURELY_DONE_S, change.time_s - _LATE_S)
+            unsure[
+                (since_s < times_s) & (times_s < change.time_s), truth.task.index(change.stage)
+            ] = True
+    return unsure

@@ -1,0 +1,62 @@
+"""From a frame's patch features to the few tokens that the language model reads."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+FRAME_TOKENS = 2
+
+
+class Projection(nn.Module):
+    """A fixed linear map to fewer features a patch. Training applies it once, before any step."""
+
+    mean: Tensor
+    basis: Tensor
+
+    def __init__(self, mean: Tensor, basis: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean", mean)
+        self.register_buffer("basis", basis.contiguous())
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return (patches - self.mean) @ self.basis
+
+
+class FramePooler(nn.Module):
+    """From projected patches to tokens that say what is in view but not where.
+
+    It stands in for SmolVLM's connector, whose tokens are tied to image position and let a
+    student memorise ten demonstrations.
+    """
+
+    def __init__(self, features: int, detectors: int, width: int) -> None:
+        super().__init__()
+        self.detect = nn.Linear(features, detectors)
+        self.gather = nn.Conv2d(detectors, detectors, 3, padding=1, groups=detectors)
+        self.combine = nn.Linear(detectors, detectors)
+        self.dropout = nn.Dropout(0.1)
+        self.project = nn.Linear(detectors, width)
+
+    def pool(self, patches: Tensor) -> Tensor:
+        """Each detector's mean over the image, and its peak, which a small object can set."""
+        found = nn.functional.gelu(self.detect(patches))
+        found = found + nn.functional.gelu(self.combine(self._neighbours(found)))
+        return torch.stack([found.mean(dim=-2), found.max(dim=-2).values], dim=-2)
+
+    def _neighbours(self, found: Tensor) -> Tensor:
+        """What lies around each patch, since "held" and "on" are about two things side by side."""
+        side = math.isqrt(int(found.shape[-2]))
+        grid = found.reshape(-1, side, side, found.shape[-1]).permute(0, 3, 1, 2)
+        near: Tensor = self.gather(grid).permute(0, 2, 3, 1).reshape(found.shape)
+        return near
+
+    def forward(self, patches: Tensor, one_mask: bool = False) -> Tensor:
+        """With `one_mask`, a window's slots lose the same features, so that they still compare."""
+        pooled = self.pool(patches)
+        if one_mask:
+            kept = pooled * self.dropout(torch.ones_like(pooled[:, :1]))
+        else:
+            kept = self.dropout(pooled)
+        tokens: Tensor = self.project(kept)
+        return tokens

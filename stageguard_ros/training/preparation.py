@@ -1,0 +1,116 @@
+"""From recordings to a student that is ready to train, and labelled features to train it on."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from stageguard_ros.core.errors import located
+from stageguard_ros.core.events import Transition
+from stageguard_ros.core.samples import Floats
+from stageguard_ros.recordings.labelled import LabelledData, Source, check_completed
+from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.manifest import OOD_DETECTOR
+from stageguard_ros.runtime.ood import OodDetector
+from stageguard_ros.runtime.prompts import PromptWriter
+from stageguard_ros.training.data.demonstrations import Demonstration, measure_inputs, widened
+from stageguard_ros.training.data.frames import Frames
+from stageguard_ros.training.data.projection import fit_projection, project
+from stageguard_ros.training.data.targets import frame_targets
+from stageguard_ros.training.feedback import Beliefs, infer_labels, with_times
+from stageguard_ros.training.hardware import Hardware
+from stageguard_ros.training.inference import Inference
+from stageguard_ros.training.model.backbone import Backbone
+from stageguard_ros.training.model.student import StudentModel
+from stageguard_ros.training.model.weights import DETECTORS, load_weights, read_weights
+from stageguard_ros.training.pretrain import pretrain
+from stageguard_ros.training.settings import TrainSettings
+
+_SPOILED = 3.0  # Times the limit of what is familiar. A fault in plain view stays well below.
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`init` is the bundle to go on from, if any."""
+
+    data: LabelledData
+    init: Bundle | None
+    settings: TrainSettings
+    hardware: Hardware
+
+    def student(
+        self, backbone: Backbone, writer: PromptWriter, encoded: Sequence[Demonstration], work: Path
+    ) -> tuple[Inference, list[Demonstration]]:
+        """The demonstrations come back with their patches projected, and all with labels."""
+        rig, init = self.data.rig, self.init
+        spec = measure_inputs(encoded, rig.cameras, rig.joints, rig.robot)
+        spec = widened(init.manifest.inputs, spec) if init else spec
+        weights = read_weights(init, backbone.language_key) if init else {}
+        projection = fit_projection(encoded, self.settings.components, weights.get(DETECTORS))
+        process = self.hardware.accelerator.process_index
+        demonstrations = [
+            project(each, projection, work / f"{number}-{process}.projected")
+            for number, each in enumerate(encoded)
+        ]
+        model = StudentModel(backbone, projection, spec, self.settings)
+        if weights:
+            load_weights(model, weights)
+        student = Inference(model.to(self.hardware.device), spec, writer)
+        if all(each.truth.labels for each in demonstrations):
+            return student, demonstrations
+        return student, self._labelled(student, demonstrations)
+
+    def _labelled(self, student: Inference, runs: Sequence[Demonstration]) -> list[Demonstration]:
+        def learn(labelled: Sequence[Demonstration]) -> Beliefs:
+            targets = [frame_targets(each, each.poses(student.spec)) for each in labelled]
+            frames, settings = Frames(labelled, targets), self.settings
+            return pretrain(
+                student.model, frames, settings.steps, settings, self.hardware, borrow=True
+            ).done
+
+        def own_beliefs(run: Demonstration) -> Floats:
+            said = (prediction.verdicts.values() for _, prediction in student.trace(run).steps)
+            return np.array([[verdict.done for verdict in its] for its in said], np.float32)
+
+        _log.info(
+            "Inferring labels from the feedback on %d runs", sum(not r.truth.labels for r in runs)
+        )
+        sources = [
+            self._timed(student, *pair) for pair in zip(self.data.sources, runs, strict=True)
+        ]
+        runs = self._with_spoiled_views_marked(runs)
+        first = own_beliefs if self.init else learn([run for run in runs if run.truth.labels])
+        labelled = infer_labels(sources, runs, first, learn)
+        pairs = zip(sources, labelled, strict=True)
+        check_completed(
+            replace(self.data, sources=tuple(replace(s, truth=d.truth) for s, d in pairs))
+        )
+        return labelled
+
+    def _timed(self, student: Inference, source: Source, run: Demonstration) -> Source:
+        def events() -> Sequence[Transition]:
+            if not self.init:
+                return ()
+            calibration = self.init.manifest.calibration
+            return student.trace(run).calibrated(calibration).replay(calibration.thresholds).events
+
+        with located(f"episode {source.entry.id}"):
+            return replace(source, marks=with_times(source.marks, cache(events)))
+
+    def _with_spoiled_views_marked(self, runs: Sequence[Demonstration]) -> list[Demonstration]:
+        """Nobody has looked through these runs, and a hand over the lens must not become usual."""
+        if not self.init:
+            return list(runs)
+        detector, marked = OodDetector.read(self.init.folder / OOD_DETECTOR), []
+        for run in runs:
+            spoiled = detector.distances(run.scenes[:, 0]).max(axis=1, keepdims=True) > _SPOILED
+            unsure = spoiled.repeat(len(run.truth.task.leaves), axis=1)
+            marked.append(run if run.truth.labels else replace(run, unsure=unsure))
+        return marked
