@@ -44,7 +44,8 @@ class EagerBackend:
             **{"detectors": RELEASED_DETECTORS, **manifest.training["settings"]}
         )
         backbone = load_backbone(BaseModel(manifest.base_model), settings)
-        features = reference_cases(bundle, "vision", "out")[0]["scene"].shape[-1]
+        images = torch.tensor(reference_cases(bundle, "vision")[0]["images"])
+        features = backbone.vision(images).shape[-1]
         projection = Projection(torch.zeros(features), torch.eye(features, settings.components))
         model = StudentModel(backbone, projection, manifest.inputs, settings)
         merge_adapter(model.decider, backbone.language_key)

@@ -17,7 +17,7 @@ from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.files.stored import DAMAGED, from_stored, to_stored
 
-BUNDLE_VERSION = 2  # Adds the scores of options. A bundle without them stays at 1.
+BUNDLE_VERSION = 3  # 2 adds the scores of options, and 3 a second statistic of the scene.
 
 MANIFEST = "bundle.json"
 ADAPTER = "adapter.safetensors"

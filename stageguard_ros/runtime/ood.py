@@ -18,18 +18,24 @@ _STORED_SCALE = 256.0  # Lifts the small numbers of `axes` into fp16's precise r
 
 @dataclass(frozen=True)
 class OodDetector:
-    """A Mahalanobis distance for each camera, scaled so that 1 is the limit."""
+    """Each camera's distance from the usual, scaled so that 1 is the limit.
+
+    It is the geometric mean of a Mahalanobis distance for each statistic of the image's patches.
+    `centre` and `spread` are [camera, statistic, feature].
+    """
 
     centre: Floats
     spread: Floats
     axes: Floats
 
     def distances(self, scenes: Floats) -> Floats:
-        """From image features [..., camera, feature] to [..., camera]."""
-        standard = (scenes - self.centre) / self.spread
+        """From the statistics end to end, as [..., camera, feature], to [..., camera]."""
+        count, features = self.centre.shape[1:]
+        known = scenes[..., : count * features].reshape(*scenes.shape[:-1], count, features)
+        standard = (known - self.centre) / self.spread
         # einsum keeps to this thread. A BLAS product would leave others spinning after it.
-        whitened = np.einsum("...cf,cfa->...ca", standard, self.axes)
-        return np.asarray(np.linalg.norm(whitened, axis=-1))
+        whitened = np.einsum("...csf,csfa->...csa", standard, self.axes)
+        return np.asarray(np.linalg.norm(whitened, axis=-1).prod(axis=-1) ** (1 / count))
 
     def check(self, scenes: Floats, cameras: Sequence[str]) -> None:
         distances = self.distances(scenes)
@@ -47,5 +53,7 @@ class OodDetector:
     @classmethod
     def read(cls, path: Path) -> OodDetector:
         stored = load_file(path)
+        if stored["centre"].ndim == 2:  # Bundles of versions 1 and 2 know only the patches' mean.
+            stored = {name: each[:, None] for name, each in stored.items()}
         axes = stored["axes"].astype(np.float32) / _STORED_SCALE
         return cls(stored["centre"], stored["spread"], axes)

@@ -31,7 +31,7 @@ from stageguard_ros.training.model.weights import DETECTORS, load_weights, read_
 from stageguard_ros.training.pretrain import pretrain
 from stageguard_ros.training.settings import TrainSettings
 
-_SPOILED = 3.0  # Times the limit of what is familiar. A fault in plain view stays well below.
+_SPOILED = 2.0  # Times the limit of what is familiar. A fault in plain view stays well below.
 
 _log = logging.getLogger(__name__)
 

@@ -96,7 +96,7 @@ class Trainer:
                 return ""
 
             processes = hardware.accelerator.num_processes
-            manifest = describe_student(data, spec, settings, processes, bool(questions))
+            manifest = describe_student(data, spec, settings, processes)
             manifest = with_explainer(manifest, explanations, rationales, text_tokens)
             manifest = replace(with_parent(manifest, self.init), calibration=validation.calibration)
             shutil.rmtree(draft := work / "bundle", ignore_errors=True)

@@ -1,17 +1,21 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.labels import Event, Mark, TrueRun, Truth
 from stageguard_ros.evaluation.metrics import count_marks, mark_figures
 from stageguard_ros.recordings.labelled import Source
+from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.export.ood import fit_ood_detector
 from stageguard_ros.training.feedback import align, with_times
+from stageguard_ros.training.model.pooler import scene_statistics
 from support.scripted import PLAN
 
 TIMES = np.arange(150) / 5
@@ -77,16 +81,29 @@ def test_a_right_event_may_come_sooner_and_a_wrong_one_counts_only_where_it_was(
     }
 
 
-def test_an_improved_detector_knows_both_scenes_and_no_third():
-    rng = np.random.default_rng(0)
+def scenes_about(axis, rng):
+    scenes = rng.normal(size=(4, 200, 1, 1, 32)) + 20 * np.tile(np.eye(16)[axis], 2)
+    return [SimpleNamespace(scenes=each, unsure=None) for each in scenes]
 
-    def runs(axis):
-        scenes = rng.normal(size=(4, 200, 1, 1, 16)) + 20 * np.eye(16)[axis]
-        return [SimpleNamespace(scenes=each, unsure=None) for each in scenes]
 
-    old = fit_ood_detector(runs(0))
+@pytest.mark.parametrize("statistics", [1, 2])
+def test_an_improved_detector_knows_both_scenes_and_no_third(statistics):
+    runs = partial(scenes_about, rng=np.random.default_rng(0))
+    old = OodDetector(*(each[:, :statistics] for each in astuple(fit_ood_detector(runs(0)))))
     new = fit_ood_detector(runs(1), old)
     familiar = [
         [(d.distances(runs(axis)[0].scenes) < 1).mean() for axis in range(3)] for d in (old, new)
     ]
     assert np.ravel(familiar) == pytest.approx([1, 0, 0, 1, 1, 0], abs=0.02)
+
+
+def test_a_view_with_the_usual_mean_but_no_variety_is_strange():
+    torch.manual_seed(0)
+    patches = torch.randn(4, 200, 1, 1, 64, 16)
+    detector = fit_ood_detector(
+        [SimpleNamespace(scenes=each.numpy(), unsure=None) for each in scene_statistics(patches)]
+    )
+    usual = torch.randn(50, 1, 64, 16)
+    plain = 0.1 * usual + 0.9 * usual.mean(dim=-2, keepdim=True)
+    assert np.median(detector.distances(scene_statistics(usual).numpy())) < 1
+    assert detector.distances(scene_statistics(plain).numpy()).min() > 1.5

@@ -18,7 +18,7 @@ from stageguard_ros.labelling.signals import Signals
 class Demonstration:
     """Arrays with a row for each moment.
 
-    `patches` is [moment, view, camera, patch, feature], and `scenes` their mean over the patches.
+    `patches` is [moment, view, camera, patch, feature], and `scenes` their `scene_statistics`.
     Where the labels were inferred, `unsure` marks the [moment, stage] not to learn from.
     """
 

@@ -24,7 +24,7 @@ from stageguard_ros.sensors.augmentation import augment
 from stageguard_ros.sensors.preprocess import prepare, shrink
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.hardware import Hardware
-from stageguard_ros.training.model.pooler import Projection
+from stageguard_ros.training.model.pooler import Projection, scene_statistics
 from stageguard_ros.training.settings import TrainSettings
 
 _FEWEST_VIEWS = 2
@@ -94,7 +94,7 @@ class Encoder:
 
         def flush() -> None:
             stream.write((patches := self._patches(np.stack(waiting))).tobytes())
-            scenes.extend(torch.from_numpy(patches).mean(dim=-2, dtype=torch.float32).numpy())
+            scenes.extend(scene_statistics(torch.from_numpy(patches).float()).numpy())
             shape[:] = len(scenes), *patches.shape[1:]
             waiting.clear()
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from stageguard_ros.runtime.assembly import Ingredient
 from stageguard_ros.runtime.backends.base import Tensors
+from stageguard_ros.training.model.pooler import scene_statistics
 from stageguard_ros.training.model.student import QUESTIONS, Decider, StudentModel
 
 _OPSET = 18  # The newest that TensorRT 10.3 parses without the fused attention operators.
@@ -29,7 +30,7 @@ class VisionGraph(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         patches = self.tower(images)
-        return self.pooler(self.projection(patches)), patches.mean(dim=1)
+        return self.pooler(self.projection(patches)), scene_statistics(patches)
 
 
 class DecisionGraph(nn.Module):

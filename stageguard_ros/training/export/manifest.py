@@ -27,7 +27,6 @@ def describe_student(
     spec: InputSpec,
     settings: TrainSettings,
     processes: int,
-    learns_qa: bool,
 ) -> Manifest:
     parts = {"episodes": data.sources, "held_out": data.split(settings.held_out)[1].sources}
     return Manifest(
@@ -53,7 +52,7 @@ def describe_student(
             "settings": asdict(settings),
             "processes": processes,
         },
-        version=BUNDLE_VERSION if learns_qa else 1,
+        version=BUNDLE_VERSION,
     )
 
 

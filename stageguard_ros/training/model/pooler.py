@@ -6,6 +6,17 @@ import torch
 from torch import Tensor, nn
 
 FRAME_TOKENS = 2
+STATISTICS = 2
+
+
+def scene_statistics(patches: Tensor) -> Tensor:
+    """The patches' mean and the log of their deviation, end to end, to tell a strange view by.
+
+    After so few layers the mean alone takes a covered lens for a close look at a plain table.
+    """
+    mean = patches.mean(dim=-2, keepdim=True)
+    deviation = (patches - mean).abs().mean(dim=-2)
+    return torch.cat([mean.squeeze(-2), (deviation + 1e-4).log()], dim=-1)
 
 
 class Projection(nn.Module):
