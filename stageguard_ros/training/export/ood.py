@@ -14,7 +14,7 @@ _FOLDS = 5
 _EDGE_SCENES = 100
 _SHRINKAGE = 0.1  # Damps the least varied directions, where the rounding to 8 bits shows most.
 _USUAL_PERCENTILE = 95
-_MARGIN = 1.2
+_MARGIN = 1.25
 _LONE_MARGIN = 4.0  # One demonstration has no other to be measured against.
 
 
