@@ -220,6 +220,13 @@ def test_a_drop_takes_two_keys_and_has_a_handle_on_the_timeline(plain):
     ]
 
 
+def test_a_stage_can_be_ended_nearer_to_where_another_ends(plain):
+    editing.scrub(plain, 12)
+    for key in ("Shift+ArrowUp", "e"):
+        plain.keyboard.press(key)
+    assert shown(plain)[:2] == [("pick", 0, 12, "done"), ("place", 12, 14, "done")]
+
+
 def test_the_keys_go_through_doubts_end_a_stage_and_confirm_an_episode(plain):
     def where():
         return plain.locator("#now p").first.inner_text()

@@ -33,9 +33,9 @@ function edit(what, change, during) {
   changed("soft", differs && `${step}.`);
 }
 
-function select(index) {
+function select(index, keepsTime = false) {
   selected = index;
-  time = rowsOf(episode)[index]?.end ?? 0;
+  if (!keepsTime) time = rowsOf(episode)[index]?.end ?? 0;
   draw();
 }
 
@@ -78,7 +78,7 @@ function nextDoubt() {
   const next = after(places, here).find(({ each, row }) => !row || isDoubtful(row, each));
   if (next) show(next.each, next.index);
   say(next ? "warning" : "success",
-    next ? next.row && `${next.each.id}, ${next.row.stage}: ${noteOf(next.row, next.each)[1]}` : "No doubt is left.");
+    next ? next.row && `${next.each.id}, ${next.row.stage}: ${noteOf(next.row, next.each)[1].replace(/\.?$/, ".")}` : "No doubt is left.");
 }
 
 function confirmEpisode() {
@@ -114,8 +114,8 @@ const ACTIONS = {
 const MOVES = {
   arrowleft: (key) => step(key.shiftKey ? -1 : -STEP_S),
   arrowright: (key) => step(key.shiftKey ? 1 : STEP_S),
-  arrowup: () => select(Math.max(0, selected - 1)),
-  arrowdown: () => select(Math.min(rowsOf(episode).length - 1, selected + 1)),
+  arrowup: (key) => select(Math.max(0, selected - 1), key.shiftKey),
+  arrowdown: (key) => select(Math.min(rowsOf(episode).length - 1, selected + 1), key.shiftKey),
 };
 const WITH_CONTROL = { z: (key) => (key.shiftKey ? redo() : undo()), y: redo, s: save };
 
