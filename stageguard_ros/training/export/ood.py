@@ -28,17 +28,17 @@ def fit_ood_detector(
     scenes = [
         d.scenes if d.unsure is None else d.scenes[~d.unsure.all(axis=1)] for d in demonstrations
     ]
-    count = earlier.centre.shape[1] if earlier else STATISTICS
-    width = scenes[0].shape[-1] // STATISTICS * count
+    statistics = earlier.centre.shape[1] if earlier else STATISTICS
+    width = scenes[0].shape[-1] // STATISTICS * statistics
     scenes = [each[..., :width] for each in scenes if len(each)]
     recalled, edge = (
         _recall(earlier, sum(each[..., 0, 0].size for each in scenes)) if earlier else ([], [])
     )
     folds = [scenes[start::_FOLDS] for start in range(min(_FOLDS, len(scenes)))]
-    whole, distances = _fit([*scenes, *recalled], count), []
+    whole, distances = _fit([*scenes, *recalled], statistics), []
     for fold in folds:
         others = [*(each for other in folds if other is not fold for each in other), *recalled]
-        model = _fit(others, count) if others else whole
+        model = _fit(others, statistics) if others else whole
         distances += [model.distances(each[:, 0]) for each in fold]
     usual = np.percentile(np.concatenate(distances), _USUAL_PERCENTILE, axis=0)
     margin = _MARGIN if len(folds) > 1 or earlier else _LONE_MARGIN
