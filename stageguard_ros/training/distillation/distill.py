@@ -3,15 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from tqdm import tqdm
 
 from stageguard_ros.audit.stills import jpeg_base64
 from stageguard_ros.core.errors import StageGuardError, located
-from stageguard_ros.files.cache import cached_reply, digest
 from stageguard_ros.labelling.signals import read_signals
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.recordings.rig import Rig
@@ -20,12 +18,14 @@ from stageguard_ros.training.distillation.questions import (
     Answer,
     Exchange,
     Question,
+    Reply,
     Shot,
     Teacher,
     check,
     questions_of,
 )
 from stageguard_ros.training.distillation.rationales import Rationale
+from stageguard_ros.training.distillation.reply_cache import request_id
 from stageguard_ros.training.distillation.settings import TeacherSettings
 
 _EARLIER_S = 1.5
@@ -33,11 +33,19 @@ _SHOT_SIDE = 512
 _SHOT_RATE_HZ = 10.0
 
 
-@dataclass(frozen=True)
+class Replies(Protocol):
+    needs_frames: bool
+
+    def get(self, episode: str, question: Question, earlier: Sequence[Exchange]) -> Reply | None:
+        """None if the teacher has yet to answer."""
+
+
+@dataclass
 class Distilled:
-    rationales: list[Rationale]
-    corrected: int
-    dropped: Counter[str]  # By the objection that stood at the end.
+    rationales: list[Rationale] = field(default_factory=list)
+    corrected: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)  # By the last objection.
+    waiting: dict[str, bool] = field(default_factory=dict)  # By request: whether it is a retry.
 
 
 def open_teacher(settings: TeacherSettings) -> Teacher:
@@ -58,48 +66,34 @@ def open_teacher(settings: TeacherSettings) -> Teacher:
     raise StageGuardError("--teacher must be builtin, local, or a URL that starts with http")
 
 
-def distill(
-    data: LabelledData, grippers: Sequence[str], teacher: Teacher, tries: int, cache: Path
-) -> Distilled:
-    """A model's every reply goes into `cache` at once, so nothing is ever asked twice."""
+def distill(data: LabelledData, grippers: Sequence[str], replies: Replies, tries: int) -> Distilled:
     signals = []
     for source in tqdm(data.sources, desc="Reading", unit="episode"):
         with located(f"episode {source.entry.id}"):
             signals.append(read_signals(data.rig, source.entry.episode, grippers))
             source.check_duration(signals[-1].times_s[-1])
-    asked = questions_of(data, signals)
-    rationales, corrected, dropped = [], 0, Counter[str]()
+    asked, result = questions_of(data, signals), Distilled()
     with tqdm(total=sum(map(len, asked)), desc="Asking", unit="decision") as bar:
         for source, its in zip(data.sources, asked, strict=True):
-            for question in _with_shots(its, source, data.rig) if teacher.is_model else its:
-                answer, objections = _ask(teacher, question, tries, cache)
-                if answer:
-                    rationales.append(Rationale.of(source.entry.id, question, answer, teacher))
-                    corrected += bool(objections)
-                else:
-                    dropped[objections[-1].objection.partition(". ")[0].rstrip(".")] += 1
+            for question in _with_shots(its, source, data.rig) if replies.needs_frames else its:
+                _ask(replies, str(source.entry.id), question, tries, result)
                 bar.update()
-    return Distilled(rationales, corrected, dropped)
+    return result
 
 
-def _ask(
-    teacher: Teacher, question: Question, tries: int, cache: Path
-) -> tuple[Answer | None, list[Exchange]]:
+def _ask(replies: Replies, episode: str, question: Question, tries: int, result: Distilled) -> None:
     earlier: list[Exchange] = []
     for _ in range(tries):
-        reply = _reply(teacher, question, earlier, cache)
-        if isinstance(verdict := check(reply, question), Answer):
-            return verdict, earlier
-        earlier.append(Exchange(reply, verdict))
-    return None, earlier
-
-
-def _reply(teacher: Teacher, question: Question, earlier: Sequence[Exchange], cache: Path) -> str:
-    if not teacher.is_model:
-        return teacher.reply(question, earlier)
-    key = [teacher.name, question.brief(), [vars(each) for each in (*question.shots, *earlier)]]
-    ask = partial(teacher.reply, question, earlier)
-    return cached_reply(cache / f"{digest(key)[:32]}.json", ask, teacher=teacher.name)
+        if (reply := replies.get(episode, question, earlier)) is None:
+            result.waiting[request_id(episode, question, earlier)] = bool(earlier)
+            return
+        if isinstance(verdict := check(reply.text, question), Answer):
+            kept = Rationale.by(episode, question, verdict, reply.teacher, reply.is_model)
+            result.rationales.append(kept)
+            result.corrected += bool(earlier)
+            return
+        earlier.append(Exchange(reply.text, verdict))
+    result.dropped[earlier[-1].objection.partition(". ")[0].rstrip(".")] += 1
 
 
 def _with_shots(asked: Sequence[Question], source: Source, rig: Rig) -> list[Question]:

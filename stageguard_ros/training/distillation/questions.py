@@ -53,7 +53,10 @@ class Question:
         return self.next_stages[self.task.index(self.stage.name) + self.done]
 
     def brief(self) -> str:
-        """The user's names and instructions go in as JSON strings, so that they stay data."""
+        """The user's names and instructions go in as JSON strings, so that they stay data.
+
+        Stored replies are found by this text, so a change of wording would orphan them all.
+        """
         case = {
             "task": self.task.instruction,
             "plan": {stage.name: stage.instruction for stage in self.task.leaves},
@@ -86,6 +89,13 @@ class Exchange:
 
     reply: str
     objection: str
+
+
+@dataclass(frozen=True, order=True)
+class Reply:
+    text: str
+    teacher: str
+    is_model: bool = True
 
 
 class Teacher(Protocol):

@@ -35,8 +35,14 @@ class Rationale:
 
     @classmethod
     def of(cls, episode: object, question: Question, answer: Answer, teacher: Teacher) -> Rationale:
-        names = question.task.name, str(episode), question.stage.name, teacher.name
-        source = MODEL_LABELLED if teacher.is_model else RULE_DERIVED
+        return cls.by(episode, question, answer, teacher.name, teacher.is_model)
+
+    @classmethod
+    def by(
+        cls, episode: object, question: Question, answer: Answer, teacher: str, is_model: bool
+    ) -> Rationale:
+        names = question.task.name, str(episode), question.stage.name, teacher
+        source = MODEL_LABELLED if is_model else RULE_DERIVED
         return cls(*names, source, question.time_s, answer, question.facts)
 
     @property

@@ -1,0 +1,78 @@
+"""Output and error files of OpenAI's Batch API and of `vllm run-batch`."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.files.stored import DAMAGED
+from stageguard_ros.files.text import read_text
+
+_MAX_BYTES = 512 << 20
+_LONGEST_ERROR = 200
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """Either `text`, or the `failure` that left the request without any."""
+
+    custom_id: str
+    text: str = ""
+    model: str = ""
+    failure: str = ""
+
+
+def read_results(path: Path) -> list[BatchResult]:
+    """A damaged line is a failure with no id, so a download that broke off gives what it has."""
+    results = []
+    with located(path):
+        for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n"), start=1):
+            try:
+                results += [_result(json.loads(line))] if line.strip() else []
+            except (*DAMAGED, IndexError, RecursionError):
+                damage = f"line {number} of {path} is damaged; download the file again"
+                results.append(BatchResult("", failure=damage))
+        if results and not any(result.custom_id for result in results):
+            raise StageGuardError(
+                "is not a batch's output; give the file in which each line is a JSON object "
+                "with a custom_id and a chat completion under response.body"
+            )
+    return results
+
+
+def _result(row: Any) -> BatchResult:
+    custom_id = str(row["custom_id"])
+    if "body" in row and "response" not in row:
+        raise StageGuardError(
+            "holds requests, not replies; run it as a batch, and import the batch's output file"
+        )
+    response = row.get("response") or {}
+    body, status = response.get("body") or {}, response.get("status_code", 200)
+    if (error := row.get("error") or body.get("error")) or status != 200:
+        said = _message(error or body or f"status {status}")
+        return BatchResult(custom_id, failure=f"the service said: {said}")
+    choice = body["choices"][0]
+    if choice.get("finish_reason") == "length":
+        return BatchResult(custom_id, failure="cut short; export with a larger --max-tokens")
+    # A refusal is the model's answer. As a failure, it would be asked for again without end.
+    text = _text(choice["message"].get("content")) or _text(choice["message"].get("refusal"))
+    if not text and choice.get("finish_reason") == "content_filter":
+        text = "Withheld by a content filter."
+    failure = "" if text.strip() else "the reply is empty"
+    return BatchResult(custom_id, text, str(body.get("model") or ""), failure)
+
+
+def _text(content: Any) -> str:
+    """Content is a string or a list of parts, among which the model's thinking may be."""
+    if isinstance(content, str):
+        return content
+    parts = [part for part in content or () if part["type"] in ("text", "refusal")]
+    return "".join(part[part["type"]] for part in parts)
+
+
+def _message(error: Any) -> str:
+    """OpenAI's error is an object. vLLM's is a string, or an object that wraps one."""
+    if isinstance(error, dict) and (inner := error.get("message") or error.get("error")):
+        return _message(inner)
+    return " ".join(str(error).split())[:_LONGEST_ERROR]
