@@ -5,3 +5,4 @@ MAX_JOINTS = 512
 MAX_STAGES = 256
 MAX_STAGE_DEPTH = 8
 MAX_YAML_BYTES = 1024 * 1024
+MAX_WORDING_CHARACTERS = 400  # A longer instruction is not parsed, so it must match exactly.
