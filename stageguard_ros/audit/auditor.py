@@ -11,7 +11,7 @@ from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Transition
-from stageguard_ros.core.explanations import instruction_of, is_about_the_scene
+from stageguard_ros.core.explanations import is_about_the_scene, wording_of
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.plan.task import Task
@@ -82,7 +82,7 @@ class Auditor:
             decided |= update.decided
             for event in filter(is_about_the_scene, update.transitions):
                 if job.explain and update.view:
-                    instruction = instruction_of(event, job.task)
+                    instruction = wording_of(event, update.checkpoint.task)
                     wordings[event.id] = self._explainer.generate(update.view, instruction)
             if job.keep_stills:
                 stills.offer(update.status.time_s, update.frames, bool(update.transitions))

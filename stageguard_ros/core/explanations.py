@@ -34,6 +34,11 @@ def instruction_of(event: Transition, task: Task) -> str:
     return task.leaves[task.index(event.stage)].instruction if event.stage else ""
 
 
+def wording_of(event: Transition, task: Task) -> str:
+    """The learned wording of its stage, in the plan as the monitor has read it."""
+    return task.leaves[task.index(event.stage)].wording if event.stage else ""
+
+
 def explain(event: Transition, task: Task, worded: str = "") -> Explanation:
     """The student's words if they bear the event out, and otherwise the tracker's evidence."""
     stage = f"“{instruction_of(event, task)}”"

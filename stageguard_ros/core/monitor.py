@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from queue import SimpleQueue
 
 from stageguard_ros.core.events import Checkpoint, Prediction, Status, Update
@@ -31,6 +32,7 @@ class Monitor:
         outbox: SimpleQueue[Update | None] | None = None,
     ) -> None:
         self.settings = settings = settings or MonitorSettings()
+        task = predictor.read(task)
         self.warnings = predictor.check(task, settings.rate_hz)
         spec = predictor.spec
         self._predictor = predictor
@@ -89,6 +91,7 @@ class Monitor:
     ) -> str:
         """Begin again at the first stage, with another plan if one is given. Returns the id."""
         if task:
+            task = self._predictor.read(task)
             self.warnings = self._predictor.check(task, self.settings.rate_hz)
         with self._lock:
             self._tracker.start_episode(task or self._tracker.task, episode_id, origin_ns)
@@ -109,6 +112,7 @@ class Monitor:
             self._tracker.disarm(attempt)
 
     def restore(self, checkpoint: Checkpoint, id_token: str = "") -> None:
+        checkpoint = replace(checkpoint, task=self._predictor.read(checkpoint.task))
         with self._lock:
             self._tracker.id_token = id_token
             self._tracker.restore(checkpoint)

@@ -63,7 +63,7 @@ class Trace:
         cls, student: Student, task: Task, stream: Iterable[Observation], settings: MonitorSettings
     ) -> Trace:
         _run(recorder := _Recorder(student), task, stream, settings)
-        return cls(task, settings, recorder.steps)
+        return cls(student.read(task), settings, recorder.steps)
 
     @property
     def observations(self) -> list[Observation]:

@@ -13,8 +13,8 @@ from stageguard_ros.core.events import Transition, Update
 from stageguard_ros.core.explanations import (
     Explanation,
     explain,
-    instruction_of,
     is_about_the_scene,
+    wording_of,
 )
 from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.samples import Floats
@@ -67,7 +67,7 @@ class BackgroundExplainer:
             task, text = update.checkpoint.task, ""
             has_time = self._waiting.qsize() < _BACKLOG and not self._closing
             if update.view and is_about_the_scene(event) and self._failures_left and has_time:
-                text = self._generate(update.view, instruction_of(event, task))
+                text = self._generate(update.view, wording_of(event, task))
             self._deliver(event, explain(event, task, text))
         if self._worker:
             self._worker.stop()

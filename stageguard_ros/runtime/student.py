@@ -11,6 +11,7 @@ from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame, Pixels
+from stageguard_ros.core.wording.resolver import Resolver
 from stageguard_ros.runtime.backends.base import Backend, BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
@@ -49,18 +50,17 @@ class BundleStudent:
         self.traits = manifest.traits
         self.rate_hz = manifest.rate_hz
         self._ood = OodDetector.read(bundle.folder / OOD_DETECTOR)
-        self._writer = bundle.prompt_writer()
-        self._pack = lru_cache(maxsize=32)(self._writer.pack)
+        self._resolver = Resolver(manifest.tasks)
+        self._pack = lru_cache(maxsize=32)(bundle.prompt_writer().pack)
+
+    def read(self, task: Task) -> Task:
+        return self._resolver.read(task)
 
     def check(self, task: Task) -> list[str]:
-        for stage in task.leaves:
-            self._writer.tokenize(stage.instruction)
-        return [*self.backend.warnings] + [
-            f"the student never learned '{stage.instruction}', so its verdicts on stage "
-            f"'{stage.name}' mean little; use the trained wording, or train on this task"
-            for stage in task.leaves
-            if stage.instruction not in self._manifest.instructions
-        ]
+        # A `means` that holds is the user's own word, and the way to silence this warning.
+        leaves = self.read(task).leaves
+        remarks = (stage.remark for stage in leaves if stage.unreadable or not stage.means)
+        return [*self.backend.warnings, *filter(None, remarks)]
 
     def prepare(self, frame: Frame) -> Pixels:
         return preprocess.prepare(frame, self._manifest.image_size)

@@ -41,12 +41,18 @@ def test_questions_do_not_affect_each_other_however_they_are_packed(student, lit
         )
 
 
-def test_new_instructions_are_warned_of_and_overlong_ones_refused(student, bundle):
+def test_reworded_and_unreadable_stages_are_warned_of(student, bundle):
     assert student.check(bundle.task()) == []
-    (warning,) = student.check(replace(bundle.task(), stages=(Stage("a", "open the door"),)))
-    assert "never learned 'open the door'" in warning
+    stages = Stage("a", "light the burner"), Stage("b", "open the door"), Stage("c", "x " * 900)
+    reworded, new, overlong = student.check(replace(bundle.task(), stages=stages))
+    assert "is read as 'turn on the stove'" in reworded
+    assert "never learned 'open the door'" in new
+    assert len(overlong) < 400
+
+
+def test_the_graph_refuses_more_tokens_than_it_reads(student, lit_stove):
     with pytest.raises(StageGuardError, match="shorten it"):  # Each <image> counts as text.
-        student.check(replace(bundle.task(), stages=(Stage("a", "<image>" * 30),)))
+        student.judge(lit_stove, ["<image>" * 30])
 
 
 def test_a_mismatched_instruction_is_not_done(student, lit_stove):

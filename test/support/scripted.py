@@ -29,6 +29,9 @@ class ScriptedStudent:
         self.during_inference = lambda: None
         self.views = []
 
+    def read(self, task):
+        return task
+
     def check(self, task):
         return []
 

@@ -1,4 +1,4 @@
-"""Check the install, the bundle and the robot's topics, and say what to mend."""
+"""Check the install, the bundle, a task and the robot's topics, and say what to mend."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -13,6 +13,7 @@ from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.doctor.findings import Finding, Level
 from stageguard_ros.doctor.install import check_backends, check_versions, installed
+from stageguard_ros.doctor.wordings import check_wordings
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.runtime.backends.base import BackendSettings
@@ -27,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_robot(parser)
     add = parser.add_argument
+    add("--task", default="", help="A task file, to see how the student reads its stages.")
     add("--namespace", default="", help="The monitor's namespace.")
     add("--seconds", type=float, default=5.0, help="How long to listen, or 0 not to. Default: 5")
     add("--rate-hz", type=float, default=MonitorSettings.rate_hz, help="As the node's.")
@@ -60,6 +62,8 @@ def _findings(args: Namespace) -> Iterator[Finding]:
         return
     tasks = listing(task.name for task in bundle.manifest.tasks)
     yield Finding("bundle", Level.OK, f"{bundle.folder} is intact, and knows {tasks}")
+    if args.task:
+        yield from check_wordings(bundle, args.task)
     yield from (providers := [*check_backends(bundle, backend)])
     if not args.seconds or any(each.level is Level.FAIL for each in providers):
         return

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError, TransientError
-from stageguard_ros.core.events import Prediction
+from stageguard_ros.core.events import Prediction, Verdict
 from stageguard_ros.core.perception.health import CameraCheck, checked_inputs
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.lpu import LpuWindow, WindowView
@@ -18,6 +18,7 @@ from stageguard_ros.core.samples import Floats, Observation
 from stageguard_ros.core.settings import Thresholds
 
 _RATE_FACTOR = 2.0  # Training replays demonstrations this much faster and slower.
+_UNJUDGED = Verdict(0.0, 0.0)  # For an unreadable stage. The tracker draws nothing from it.
 
 
 class Predictor(Protocol):
@@ -25,6 +26,10 @@ class Predictor(Protocol):
 
     spec: InputSpec
     thresholds: Thresholds
+
+    def read(self, task: Task) -> Task:
+        """The plan as this predictor understands it, which is the one to give to `predict`."""
+        return task
 
     def check(self, task: Task, rate_hz: float) -> list[str]:
         """Warnings about watching `task` at this rate. Raises if that cannot be done at all."""
@@ -47,6 +52,9 @@ class StudentPredictor(Predictor):
         self._every_stage = every_stage
         self.reset()
 
+    def read(self, task: Task) -> Task:
+        return self._student.read(task)
+
     def check(self, task: Task, rate_hz: float) -> list[str]:
         task.check_conditions(self.spec)
         low, high = self._student.rate_hz / _RATE_FACTOR, self._student.rate_hz * _RATE_FACTOR
@@ -65,15 +73,21 @@ class StudentPredictor(Predictor):
         stages = range(len(task.leaves)) if self._every_stage else stages
         try:
             view = self.look(observation)
-            instructions = [task.leaves[stage].instruction for stage in stages]
-            verdicts = self._student.judge(view, instructions) if stages else []
+            wordings = self.wordings(task, stages)
+            verdicts = self._student.judge(view, [*wordings.values()]) if wordings else []
             if not all(math.isfinite(verdict.done + verdict.progress) for verdict in verdicts):
                 raise StageGuardError("the decision graph returned NaN; try precision fp32")
             traits = self._traits.push(observation.time_s, view.frames[-1])
         except StageGuardError as error:
             return Prediction(problem=str(error), transient=isinstance(error, TransientError))
-        by_stage = dict(zip(stages, verdicts, strict=True))
+        by_stage = dict.fromkeys(stages, _UNJUDGED) | dict(zip(wordings, verdicts, strict=True))
         return Prediction(by_stage, view.moving, view=view, traits=traits)
+
+    @staticmethod
+    def wordings(task: Task, stages: Sequence[int]) -> dict[int, str]:
+        """The learned wording of each of those stages that has one, in a plan that was `read`."""
+        leaves = task.leaves
+        return {stage: leaves[stage].wording for stage in stages if not leaves[stage].unreadable}
 
     def look(self, observation: Observation) -> WindowView[Floats]:
         """The window with this observation added. Raises on input that is unfit."""

@@ -18,6 +18,9 @@ class Student(Protocol):
     rate_hz: float  # The decision rate that it was trained and calibrated at.
     traits: tuple[Trait, ...]
 
+    def read(self, task: Task) -> Task:
+        """The plan, with the learned wording that each stage is `read_as`, or why it has none."""
+
     def check(self, task: Task) -> list[str]:
         """Warnings about `task`. Raises if the student cannot be asked about it at all."""
 

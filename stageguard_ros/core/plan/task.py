@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,13 +17,26 @@ TASK_VERSION = 1
 END = "end"
 
 _GROUP_KEYS = ("name", "instruction", "stages")
-_LEAF_KEYS = (*_GROUP_KEYS, "holds_until", "timeout_s", "stall_s", "conditions", "ends_with")
+_LEAF_KEYS = (
+    *_GROUP_KEYS,
+    "means",
+    "holds_until",
+    "timeout_s",
+    "stall_s",
+    "conditions",
+    "ends_with",
+)
 _ENDINGS = ("grasp", "release", "pause")
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One step of a plan, or with `stages`, a group of steps."""
+    """One step of a plan, or with `stages`, a group of steps.
+
+    `means` is the learned instruction that the task file says this one stands for. A student that
+    reads the plan sets `read_as` to the one it will judge, or says why the stage is `unreadable`.
+    Those two belong to that student, so they are never stored.
+    """
 
     name: str
     instruction: str
@@ -33,13 +46,29 @@ class Stage:
     stages: tuple[Stage, ...] = ()
     conditions: tuple[Condition, ...] = ()
     ends_with: str = ""
+    means: str = ""
+    read_as: str = field(default="", compare=False)
+    unreadable: str = field(default="", compare=False)
+
+    @property
+    def wording(self) -> str:
+        """The words that a student is asked."""
+        return self.read_as or self.instruction
+
+    @property
+    def remark(self) -> str:
+        """What the user should know of how it was read. Nothing, if as it is written."""
+        if self.wording == self.instruction:
+            return self.unreadable
+        return f"stage '{self.name}' says '{self.instruction}', which is read as '{self.wording}'"
 
     def to_dict(self) -> dict[str, Any]:
         nested = {
             "stages": [stage.to_dict() for stage in self.stages],
             "conditions": {each.joint: each.to_data() for each in self.conditions},
         }
-        return {key: value for key, value in (vars(self) | nested).items() if value}
+        stored = vars(self) | nested | {"read_as": "", "unreadable": ""}
+        return {key: value for key, value in stored.items() if value}
 
     def walk(self) -> Iterator[Stage]:
         yield self
@@ -79,6 +108,17 @@ class Task:
     def leaves(self) -> tuple[Stage, ...]:
         return tuple(stage for stage in self.walk() if not stage.stages)
 
+    def with_leaves(self, leaves: Iterable[Stage]) -> Task:
+        """The same groups, with each leaf replaced by the one of its name."""
+        by_name = {leaf.name: leaf for leaf in leaves}
+
+        def rebuilt(stage: Stage) -> Stage:
+            if stage.stages:
+                return replace(stage, stages=tuple(map(rebuilt, stage.stages)))
+            return by_name.get(stage.name, stage)
+
+        return replace(self, stages=tuple(map(rebuilt, self.stages)))
+
     def index(self, name: str) -> int:
         for index, stage in enumerate(self.leaves):
             if stage.name == name:
@@ -100,8 +140,8 @@ class Task:
 
     @cached_property
     def occurrences(self) -> tuple[tuple[int, ...], ...]:
-        """For each leaf, the leaves with its instruction, which a student cannot tell apart."""
-        texts = [stage.instruction.casefold().rstrip(".") for stage in self.leaves]
+        """For each leaf, the leaves with its wording, which a student cannot tell apart."""
+        texts = [stage.wording.casefold().rstrip(".") for stage in self.leaves]
         return tuple(tuple(i for i, other in enumerate(texts) if other == text) for text in texts)
 
     @cached_property
@@ -165,6 +205,7 @@ def _parse_stages(parent: Fields, depth: int, numbers: Iterator[int]) -> tuple[S
                 stages=_parse_stages(fields, depth + 1, numbers) if is_group else (),
                 conditions=tuple(Condition.parse(*each, fields, name) for each in conditions),
                 ends_with=ends_with,
+                means=fields.text("means", ""),
             )
         )
     return tuple(stages)

@@ -19,7 +19,8 @@ class Evidence:
     verdicts: Mapping[int, Verdict]
     joints: Mapping[str, float]
     thresholds: Thresholds
-    armed: bool
+    armed: bool  # And readable.
+    holding: tuple[int, ...]  # The finished stages that are watched.
 
     @property
     def looks_done(self) -> bool:
@@ -33,7 +34,7 @@ class Evidence:
         """Finished stages that look undone. One that the armed stage's completion releases is
         excused, as letting go at the goal is no drop."""
         binding = (self.cursor.advanced() if self.looks_done else self.cursor).holding
-        return [i for i in self.cursor.holding if i in binding and self.looks_undone(i)]
+        return [i for i in self.holding if i in binding and self.looks_undone(i)]
 
     @property
     def unmet(self) -> list[str]:

@@ -131,11 +131,10 @@ class Tracker:
         if self._held:
             return True
         self._unknown = ""
-        if self._blind:
-            self._blind, self._attempt.judged_s = False, self._attempt.elapsed_s
-            self._emit(Kind.SIGHTED)
+        self._report_sight()
+        judging = self._armed and not self._unreadable
         evidence = Evidence(
-            self._cursor, prediction.verdicts, joints, self._thresholds, self._armed
+            self._cursor, prediction.verdicts, joints, self._thresholds, judging, self._holding()
         )
         signs = self._reset_signs()
         looks_reset = bool(signs) and all(map(evidence.looks_undone, signs))
@@ -143,8 +142,10 @@ class Tracker:
             self.next_run()
             self._tick(stamp_ns)
             self._unknown = ""
-        elif not looks_reset and not self._regress(evidence) and self._armed:
+        elif not looks_reset and not self._regress(evidence) and judging:
             self._judge(evidence, prediction.moving)
+        if self._cursor is not evidence.cursor:
+            self._report_sight()
         return True
 
     def lose_sight(self, reason: str, stamp_ns: int | None = None) -> None:
@@ -158,7 +159,7 @@ class Tracker:
         # Before any data or command nobody is relying on the monitor, so there is no event.
         if not self._blind and self._watched() and (self._stamp_ns is not None or self._begun):
             self._blind = self._attempt.went_blind = True
-            self._emit(Kind.BLIND, reason=reason)
+            self._emit(Kind.BLIND, reason=self._unreadable or reason)
         elif self._armed:  # Not with `blind`, which ends a watch before it could hear this.
             self._check_timeout()
 
@@ -168,12 +169,12 @@ class Tracker:
 
     def status(self) -> Status:
         verdict = Verdict(1.0, 1.0) if self.finished else self._attempt.verdict
-        state = self._state()
+        state, unknown = self._state(), self._unreadable or self._unknown
         return Status(
             episode_id=self.episode_id,
             attempt=self._attempt_id,
             state=state,
-            reason=self._unknown if state is State.UNKNOWN else self._attempt.objection,
+            reason=unknown if state is State.UNKNOWN else self._attempt.objection,
             task=self.task.name,
             stage=self._cursor.name,
             stage_index=self._cursor.index,
@@ -214,14 +215,42 @@ class Tracker:
         """The stages that must still hold, then the armed one."""
         if self._held:
             return ()
-        return self._cursor.holding + ((self._cursor.index,) if self._armed else ())
+        return self._holding() + ((self._cursor.index,) if self._armed else ())
+
+    def _holding(self) -> tuple[int, ...]:
+        """The robot may get past an unreadable stage unseen. So meanwhile, only a stage that
+        would still have to hold by then can come undone."""
+        cursor, leaves = self._cursor, self.task.leaves
+        holding = tuple(stage for stage in cursor.holding if not leaves[stage].unreadable)
+        if not self._unreadable:
+            return holding
+        furthest = len(leaves) if self._settings.mode == "follow" else cursor.index + 1
+        return tuple(stage for stage in self.task.holding(furthest) if stage in holding)
+
+    @property
+    def _unreadable(self) -> str:
+        """Why the active stage cannot be judged, however good the view."""
+        stage = self._cursor.stage
+        return stage.unreadable if stage and not self._held else ""
+
+    def _report_sight(self) -> None:
+        """With usable input, only an unreadable stage makes the monitor blind."""
+        if self._unreadable and not self._blind:
+            self._blind = self._attempt.went_blind = True
+            self._emit(Kind.BLIND, reason=self._unreadable)
+        elif self._unreadable and self._armed:
+            self._check_timeout()
+        elif not self._unreadable and self._blind:
+            self._blind, self._attempt.judged_s = False, self._attempt.elapsed_s
+            self._emit(Kind.SIGHTED)
 
     def _reset_signs(self) -> tuple[int, ...]:
         """A finished scene has been reset when its first and last stages both look undone."""
-        return (0, self._cursor.index - 1) if self.finished and self.repeats else ()
+        signs = (0, self._cursor.index - 1) if self.finished and self.repeats else ()
+        return tuple(stage for stage in signs if not self.task.leaves[stage].unreadable)
 
     def _state(self) -> State:
-        if self._unknown and (self._watched() or not self.finished):
+        if self._unreadable or (self._unknown and (self._watched() or not self.finished)):
             return State.UNKNOWN
         if self.finished:
             return State.FINISHED
@@ -231,7 +260,7 @@ class Tracker:
 
     def _regress(self, evidence: Evidence) -> bool:
         doubted = evidence.doubted
-        for stage in self._cursor.holding:
+        for stage in evidence.holding:
             if (done := evidence.verdicts[stage].done) >= self._thresholds.done:
                 self._seen_done.add(stage)
             if self._attempt.confirms(stage, stage in doubted, self._settings.regress_s):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.labels import Label, Outcome
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import Observation, Pixels
+from stageguard_ros.core.wording.resolver import Resolver
 from stageguard_ros.evaluation.clips import Clip, with_images
 from stageguard_ros.evaluation.metrics import count_matches, f1
 from stageguard_ros.evaluation.predictors import Model
@@ -92,12 +94,16 @@ class Findings:
 
 
 def other_task(task: Task, known: Sequence[Task], number: int) -> Task:
-    """The same plan, in the words of stages that belong to other tasks."""
-    own = {stage.instruction for stage in task.leaves}
+    """The same plan, in the words of stages that belong to other tasks.
+
+    They are marked as read, so that the network is asked even words that it never learned.
+    """
+    own = {stage.wording for stage in Resolver(known).read(task).leaves}
     others = [[s.instruction for s in t.leaves if s.instruction not in own] for t in known]
     choices = [each for each in others if each] or [list(_UNRELATED)]
     words = choices[number % len(choices)]
-    stages = [Stage(s.name, words[i % len(words)], s.name) for i, s in enumerate(task.leaves)]
+    pairs = zip(task.leaves, cycle(words))
+    stages = [Stage(stage.name, text, stage.name, read_as=text) for stage, text in pairs]
     return Task(task.name, task.instruction, tuple(stages))
 
 
