@@ -31,7 +31,7 @@ def read_results(path: Path) -> list[BatchResult]:
             try:
                 results += [_result(json.loads(line))] if line.strip() else []
             except (*DAMAGED, IndexError, RecursionError):
-                damage = f"line {number} of {path} is damaged; download the file again"
+                damage = f"line {number} of {path} is damaged; correct it, or download it again"
                 results.append(BatchResult("", failure=damage))
         if results and not any(result.custom_id for result in results):
             raise StageGuardError(
@@ -49,7 +49,7 @@ def _result(row: Any) -> BatchResult:
         )
     response = row.get("response") or {}
     body, status = response.get("body") or {}, response.get("status_code", 200)
-    if (error := row.get("error") or body.get("error")) or status != 200:
+    if (error := row.get("error") or body.get("error")) or int(status) != 200:
         said = _message(error or body or f"status {status}")
         return BatchResult(custom_id, failure=f"the service said: {said}")
     choice = body["choices"][0]

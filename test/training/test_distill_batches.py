@@ -75,7 +75,7 @@ def test_shuffled_repeated_and_resaved_files_give_what_a_clean_one_does(distill,
     distill(*replies(rows))
     clean = kept()
     shutil.rmtree("out")
-    text = "\r\n\r\n".join(map(json.dumps, rows[:4:-1]))
+    text = "\r\n\r\n".join(map(json.dumps, rows[:4:-1])).replace(": 200,", ': "200",')
     Path("windows.jsonl").write_bytes(text.encode("utf-8-sig"))
     Path("errors.jsonl").touch()
     result = distill(*replies(rows[:7] * 2), "windows.jsonl", "errors.jsonl")
