@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from stageguard_ros.core.causes import Diagnosis, Region
 from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame
@@ -35,11 +36,13 @@ class Verdict:
     """A student's answer for one stage: the probability that it is done, and its progress.
 
     A student that has learned process questions also scores the words as an `option` of one.
+    `region` is the part of the view that speaks most against the stage.
     """
 
     done: float
     progress: float
     option: float | None = None
+    region: Region | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Prediction:
     """A verdict for each stage that was asked about, by index, or an abstention's `problem`.
 
     A `transient` problem makes the monitor blind only if it lasts or keeps coming back.
+    `seen` is how likely each stage is done by the present frames alone, asked about or not.
     """
 
     verdicts: Mapping[int, Verdict] = field(default_factory=dict)
@@ -55,6 +59,8 @@ class Prediction:
     transient: bool = False
     view: WindowView[Floats] | None = None
     traits: Mapping[str, str] = field(default_factory=dict)
+    seen: Mapping[int, float] = field(default_factory=dict)
+    openings: tuple[float, ...] = ()  # Of each gripper, from 0 for closed to 1.
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,7 @@ class Transition:
     """One event. `active_stage` is where the plan stands after it, or empty once finished.
 
     `token` sets its id apart where an earlier process may have used the same sequence number.
+    A regress, a stall and a timeout have a `diagnosis`.
     """
 
     episode_id: str
@@ -75,6 +82,7 @@ class Transition:
     probability: float
     reason: str
     token: str = ""
+    diagnosis: Diagnosis | None = None
 
     @property
     def id(self) -> str:
@@ -131,6 +139,7 @@ class Update:
     """The outcome of a decision or, with no `prediction`, of an abstention or a command.
 
     `taken_up_s` is the steady time at which a live monitor began its latest decision.
+    `diagnosis` is why the run would have failed if it ended now. A finished one has none.
     """
 
     status: Status
@@ -139,6 +148,7 @@ class Update:
     prediction: Prediction | None = field(default=None, compare=False)
     frames: tuple[Frame, ...] = field(default=(), compare=False)
     taken_up_s: float = -math.inf
+    diagnosis: Diagnosis | None = None
 
     @property
     def decided(self) -> bool:

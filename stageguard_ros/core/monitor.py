@@ -150,7 +150,7 @@ class Monitor:
     ) -> Update:
         tracker = self._tracker
         state = tracker.status(), tracker.take_transitions(), tracker.checkpoint()
-        update = Update(*state, prediction, frames, self._taken_up_s)
+        update = Update(*state, prediction, frames, self._taken_up_s, tracker.diagnosis())
         if self._outbox is not None:
             self._outbox.put(update)
         return update

@@ -26,6 +26,7 @@ RECIPE = "recipe.json"
 TOKENIZER = "tokenizer.json"
 EMBEDDINGS = "embeddings.npy"
 OOD_DETECTOR = "familiarity.safetensors"
+DONE_FRAMES = "done_frames.safetensors"
 MODEL_CARD = "README.md"
 
 DECIDING = ("vision", "decision")
@@ -95,7 +96,8 @@ class Manifest:
     @property
     def own_files(self) -> tuple[str, ...]:
         graphs = (graph.onnx for graph in self.graphs.values())
-        return (ADAPTER, REFERENCE, RECIPE, OOD_DETECTOR, *graphs)
+        optional = (DONE_FRAMES,) * (DONE_FRAMES in self.checksums)
+        return (ADAPTER, REFERENCE, RECIPE, OOD_DETECTOR, *graphs, *optional)
 
     @property
     def is_slim(self) -> bool:

@@ -81,7 +81,8 @@ class StudentPredictor(Predictor):
         except StageGuardError as error:
             return Prediction(problem=str(error), transient=isinstance(error, TransientError))
         by_stage = dict.fromkeys(stages, _UNJUDGED) | dict(zip(wordings, verdicts, strict=True))
-        return Prediction(by_stage, view.moving, view=view, traits=traits)
+        openings = tuple(observation.joints[self.spec.joint_names[i]] for i in self.spec.grippers)
+        return Prediction(by_stage, view.moving, view=view, traits=traits, openings=openings)
 
     @staticmethod
     def wordings(task: Task, stages: Sequence[int]) -> dict[int, str]:

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping
 
+from stageguard_ros.core.causes import Diagnosis
 from stageguard_ros.core.events import (
     NEVER_SEEN_DONE,
     Checkpoint,
@@ -20,6 +21,7 @@ from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.tracking.abstention import AbstentionWindow
 from stageguard_ros.core.tracking.attempt import Attempt
 from stageguard_ros.core.tracking.checkers import Evidence, new_checkers
+from stageguard_ros.core.tracking.diagnoser import Diagnoser
 
 RESTARTED = "the monitor restarted in mid-task; arm a stage or start an episode"
 _WAITING = "waiting for data"
@@ -72,6 +74,8 @@ class Tracker:
         interrupted = self._interrupted() if cursor == self._cursor else None
         self._enter(cursor, by_command=True)
         self._attempt = interrupted or self._attempt
+        if not interrupted:
+            self._diagnoser.begin(cursor.index)
         if self._held:
             self._held, self._unknown = False, _WAITING
         return self._attempt_id
@@ -92,6 +96,7 @@ class Tracker:
         self.task, self.episode_id, self._id_is_new = checkpoint.task, checkpoint.episode_id, False
         self._cursor, self._attempt_id = Cursor(self.task, checkpoint.position), checkpoint.attempt
         self._seen_done = set(range(checkpoint.position))
+        self._diagnoser = Diagnoser(self.task, checkpoint.position)
         if checkpoint.origin_ns is not None:
             self._origin_ns = checkpoint.origin_ns
             self._stamp_ns = self._origin_ns + round(checkpoint.time_s * NS_PER_S)
@@ -132,6 +137,7 @@ class Tracker:
             return True
         self._unknown = ""
         self._report_sight()
+        self._diagnoser.observe(self._time_s(), prediction)
         judging = self._armed and not self._unreadable
         evidence = Evidence(
             self._cursor, prediction.verdicts, joints, self._thresholds, judging, self._holding()
@@ -167,6 +173,9 @@ class Tracker:
         transitions, self._outbox = tuple(self._outbox), []
         return transitions
 
+    def diagnosis(self) -> Diagnosis | None:
+        return self._diagnoser.current()
+
     def status(self) -> Status:
         verdict = Verdict(1.0, 1.0) if self.finished else self._attempt.verdict
         state, unknown = self._state(), self._unreadable or self._unknown
@@ -192,6 +201,7 @@ class Tracker:
         self._blind = self._held = self._begun = False
         self._seen_done = set()
         self._abstentions, self._checkers = AbstentionWindow(), new_checkers()
+        self._diagnoser = Diagnoser(self.task)
         self._enter(Cursor(self.task))
         self._skip_step = True
 
@@ -266,7 +276,8 @@ class Tracker:
             if self._attempt.confirms(stage, stage in doubted, self._settings.regress_s):
                 back = self._cursor.at(stage)
                 reason = "" if stage in self._seen_done else NEVER_SEEN_DONE
-                self._emit(Kind.REGRESS, back, back, done, reason)
+                found = self._diagnoser.regress(stage, was_done=not reason)
+                self._emit(Kind.REGRESS, back, back, done, reason, found)
                 self._enter(back)
                 return True
         return False
@@ -280,19 +291,24 @@ class Tracker:
         if attempt.confirms(cursor.index, is_done, self._settings.confirm_s) and not awaited:
             self._seen_done.add(cursor.index)
             self._emit(Kind.ADVANCE, cursor, cursor.advanced(), attempt.verdict.done)
+            self._diagnoser.advance(cursor.index)
             self._enter(cursor.advanced())
             return
         stall_s = self.task.leaves[cursor.index].stall_s or self._settings.stall_s
         if bool(reason := attempt.stall_reason(moving, stall_s)) != attempt.stalled:
             attempt.stalled = bool(reason)
-            self._emit(Kind.STALL if reason else Kind.RESUME, reason=reason)
+            if reason:
+                self._emit(Kind.STALL, reason=reason, diagnosis=self.diagnosis())
+            else:
+                self._emit(Kind.RESUME)
         self._check_timeout()
 
     def _check_timeout(self) -> None:
         timeout_s = self.task.leaves[self._cursor.index].timeout_s
         if timeout_s and self._attempt.elapsed_s >= timeout_s and not self._attempt.timed_out:
             self._attempt.timed_out = True
-            self._emit(Kind.TIMEOUT, reason=f"not done after {timeout_s:g} s")
+            reason = f"not done after {timeout_s:g} s"
+            self._emit(Kind.TIMEOUT, reason=reason, diagnosis=self.diagnosis())
 
     def _tick(self, stamp_ns: int) -> None:
         if self._origin_ns is None:
@@ -315,6 +331,7 @@ class Tracker:
         after: Cursor | None = None,
         probability: float = 0.0,
         reason: str = "",
+        diagnosis: Diagnosis | None = None,
     ) -> None:
         self._sequence += 1
         self._outbox.append(
@@ -330,5 +347,6 @@ class Tracker:
                 probability=probability,
                 reason=reason,
                 token="" if self._id_is_new else self.id_token,
+                diagnosis=diagnosis,
             )
         )
