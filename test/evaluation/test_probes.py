@@ -8,8 +8,10 @@ import pytest
 from stageguard_ros.core.events import Prediction, Verdict
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
 from stageguard_ros.core.plan.labels import Label, Outcome, TrueRun, Truth
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import Observation
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
+from stageguard_ros.core.wording.resolver import Resolver
 from stageguard_ros.evaluation.baselines.imageless import ElapsedTime, JointsOnly
 from stageguard_ros.evaluation.clips import Clip, pixels, with_images
 from stageguard_ros.evaluation.metrics import Score
@@ -129,3 +131,11 @@ def test_a_clip_keeps_its_gaps_and_never_shows_a_later_frame():
     played = gappy.play(path := gappy.path())
     assert [bool(each.problem) for each in played] == [2.1 < time_s < 5.9 for time_s in path]
     assert all(each.frames[0].stamp_ns <= each.stamp_ns for each in played if each.frames)
+
+
+def test_the_network_is_asked_foreign_words_even_for_a_reworded_plan():
+    learned = Task("a", "a", (Stage("pick", "pick up the cup"),))
+    reworded = learned.with_leaves([Stage("pick", "grab the cup")])
+    (stage,) = Resolver([learned]).read(other_task(reworded, [learned], 0)).leaves
+    assert not stage.unreadable
+    assert stage.wording == "unplug the charger"

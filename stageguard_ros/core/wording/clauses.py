@@ -10,7 +10,8 @@ from stageguard_ros.core.wording.scanner import COMMA, Scanner
 BE = "be"
 
 _OPEN_VERBS = ("", BE, "get")  # A participle may follow them: "get the stove lit".
-_AT_A_SIDE = ("to", "on", "at", "onto")
+_MOVING = ("move", "push", "pull", "turn")
+_AT_A_SIDE = ("to", "on", "at", "onto", "near", "next to")
 
 
 @dataclass
@@ -39,7 +40,8 @@ class _Reader:
         self._object_led = False
 
     def read(self) -> list[Clause]:
-        rules = self._filler, self._joint, self._doubt, self._verb, self._preposition, self._noun
+        rules = [self._filler, self._joint, self._doubt, self._tool]
+        rules += [self._verb, self._preposition, self._noun]
         while self._scanner.word():
             if not any(rule() for rule in rules):
                 self._clause.leftovers.append(self._scanner.skip())
@@ -106,9 +108,9 @@ class _Reader:
         link = scanner.sees(words.copulas) or scanner.sees(words.causatives) * is_first
         if is_first and scanner.word() == "go" and scanner.sees(words.verbs, 1):
             scanner.skip()
-        elif clause.object and scanner.take(words.containing):
-            clause.verb, clause.object, holder = BE, None, clause.object
-            clause.phrases.append(("in", holder))
+        elif clause.object and self._takes_contents(clause.object):
+            clause.phrases.append(("to", clause.object))
+            clause.verb, clause.object = BE, None
         elif link and (link > length or (link == length and not is_first)):
             scanner.at += link
             clause.verb = BE
@@ -118,6 +120,12 @@ class _Reader:
         else:
             return False
         return True
+
+    def _takes_contents(self, subject: Noun) -> bool:
+        """As in "the basket holds the can"."""
+        scanner, words = self._scanner, self._words
+        can_hold = subject.is_a("container") or subject.is_a("surface")
+        return can_hold and bool(scanner.sees(words.articles, 1) and scanner.take(words.containing))
 
     def _preposition(self) -> bool:
         scanner, words, clause = self._scanner, self._words, self._clause
@@ -144,14 +152,10 @@ class _Reader:
             return False
         if clause.object or not particle or clause.verb in ("", BE):
             return True
-        if not any((clause.verb, particle) in its for its in self._words.actions.values()):
-            return True
-        # "Put in the basket the can" has a second noun.
-        at, scanner.at = scanner.at, scanner.at + length
-        read_noun(scanner)
-        has_second = starts_noun(scanner)
-        scanner.at = at
-        return has_second
+        actions = {its.get((clause.verb, particle)) for its in self._words.actions.values()}
+        # "Put on the stove" may lack its object, or mean to light it.
+        is_placing = particle in ("in", "on") and ("place" in actions or clause.verb == "get")
+        return is_placing or actions == {None}
 
     def _phrase(self, relation: str) -> tuple[str, Noun]:
         scanner = self._scanner
@@ -166,11 +170,33 @@ class _Reader:
                 return f"to the {side} of", noun
         return relation, noun
 
+    def _can_move(self) -> bool:
+        action = self._words.actions[""].get((self._clause.verb, ""))
+        return action in _MOVING or self._clause.verb == "take"
+
+    def _tool(self) -> bool:
+        """As in "use the sponge to wipe the table"."""
+        scanner, start = self._scanner, self._scanner.at
+        if self._clause.verb or scanner.word() != "use" or not starts_noun(scanner, 1):
+            return False
+        scanner.skip()
+        tool = read_noun(scanner)
+        if scanner.word() != "to":
+            scanner.at = start
+            return False
+        scanner.skip()
+        self._clause.phrases.append(("with", tool))
+        return True
+
     def _noun(self) -> bool:
         scanner, clause = self._scanner, self._clause
         if not starts_noun(scanner) and scanner.word() not in ("back", "clean"):
             return False
+        start = scanner.at
         noun = read_noun(scanner, before_verb=clause.verb in _OPEN_VERBS)
+        if noun.ends_in_side and "to" in scanner.words[start : scanner.at] and self._can_move():
+            scanner.at = start  # In "push the box to the left" that is where it goes.
+            noun = read_noun(scanner, sides=False)
         if not clause.object:
             clause.object = noun
         elif not (noun.is_pronoun and self._object_led):  # "The can: put it in the bin."

@@ -46,6 +46,7 @@ class Lexicon:
         self.synonyms = _table(file["synonyms"])
         self.kinds = {key: {*_phrases(value)} for key, value in file["kinds"].items()}
         self.general = {key: {*_phrases(value)} for key, value in file["general"].items()}
+        self.usual = {key: {*_phrases(value)} for key, value in file["usual"].items()}
         self.articles, self.pronouns = words("articles"), words("pronouns")
         self.relatives, self.joints = words("relatives"), words("joints")
         self.negations, self.hedges = words("negations"), words("hedges")

@@ -9,13 +9,15 @@ from stageguard_ros.core.wording.lexicon import lexicon
 from stageguard_ros.core.wording.scanner import Scanner
 
 _PRONOUN = "it"
+_ONE = "one"
 
 
 @dataclass(frozen=True)
 class Noun:
     """`head` and `modifiers` are in the lexicon's words, and `said` is the head as it was written.
 
-    `packaging` is the "can" of "a can of soup".
+    `packaging` is the "can" of "a can of soup", and `whole` the "pot" of "the pot's handle".
+    A noun that `ends_in_side`, as "the box on the left" does, may have taken it from the verb.
     """
 
     head: str
@@ -24,6 +26,8 @@ class Noun:
     packaging: str = ""
     said: str = ""
     text: str = field(default="", compare=False)
+    whole: Noun | None = field(default=None, compare=False)
+    ends_in_side: bool = field(default=False, compare=False)
 
     @classmethod
     def pronoun(cls, text: str) -> Noun:
@@ -32,14 +36,15 @@ class Noun:
     @classmethod
     def of(cls, words: Sequence[str]) -> Noun:
         # In "slot 2" and "tray B" the last word is a label.
-        is_labelled = len(words) > 1 and (len(words[-1]) == 1 or words[-1].isdigit())
-        labels, words = ([words[-1]], words[:-1]) if is_labelled else ([], words)
+        last = _canonical(words[-1:])[-1]
+        is_label = words[-1] != _ONE and (len(last) == 1 or last.isdigit())
+        labels, words = ([last], words[:-1]) if is_label and len(words) > 1 else ([], words)
         said = _singular(words[-1])
         *modifiers, head = _canonical([*words[:-1], said])
         kinds, packaging = lexicon().kinds, ""
         if modifiers and head in kinds["packaging"] and modifiers[-1] in kinds["goods"]:
             packaging, head = head, modifiers.pop()
-        return cls(head, frozenset(modifiers + labels), said != words[-1], packaging, said)
+        return cls(head, frozenset(modifiers + labels) - {head}, said != words[-1], packaging, said)
 
     @property
     def is_pronoun(self) -> bool:
@@ -58,18 +63,24 @@ class Noun:
         if self.head == whole.head and self.said != whole.said:
             return self.having(*whole.modifiers)
         # The left drawer of the top cabinet is not the top drawer of the left one.
-        return self.having(whole.head, *(f"{each} {whole.head}" for each in whole.modifiers))
+        part = self.having(whole.head, *(f"{each} {whole.head}" for each in whole.modifiers))
+        return replace(part, whole=whole)
 
     def equals(self, other: Noun) -> bool:
         return self.fits(other) and other.fits(self)
 
     def fits(self, other: Noun) -> bool:
         """Whether this says nothing of a thing that `other` does not say too."""
-        heads = {self.head, *lexicon().general.get(self.head, ())}
+        words = lexicon()
+        heads = {self.head, *words.general.get(self.head, ())}
         is_packaging = self.head == other.packaging and not self.packaging
+        is_one = self.said == _ONE and bool(self.modifiers)  # "The left one."
+        usual = words.usual.get(other.head, set())
+        if other.modifiers & (usual | words.kinds["material"]):
+            usual = set()
         return (
-            (other.head in heads or is_packaging)
-            and self.modifiers <= other.modifiers
+            (other.head in heads or is_packaging or is_one)
+            and self.modifiers - usual <= other.modifiers
             and self.plural == other.plural
             and len({self.packaging, other.packaging} - {""}) < 2
         )

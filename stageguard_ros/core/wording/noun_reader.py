@@ -7,7 +7,8 @@ from stageguard_ros.core.wording.noun import Noun
 from stageguard_ros.core.wording.scanner import COMMA, Scanner
 
 _COLOURED = ("coloured", "colored")
-_ALSO_MODIFIERS = ("back", "flat", "upright", "clean")
+_LEVELS = ("top", "middle", "bottom")
+_ALSO_MODIFIERS = ("back", "flat", "upright", "clean", "open")
 
 
 def is_content(scanner: Scanner, ahead: int = 0) -> bool:
@@ -33,6 +34,7 @@ def read_noun(scanner: Scanner, before_verb: bool = False, sides: bool = True) -
         return Noun.pronoun(scanner.skip())
     scanner.take(words.articles)
     start = scanner.at
+    scanner.at += scanner.word() == "held" and is_content(scanner, 1)
     noun = _compound(scanner, before_verb)
     while True:
         if scanner.word() == "'s" and is_content(scanner, 1) and not _is_side(scanner, 1):
@@ -44,8 +46,8 @@ def read_noun(scanner: Scanner, before_verb: bool = False, sides: bool = True) -
             scanner.skip()
             scanner.take(words.articles)
             noun = noun.part_of(_compound(scanner, before_verb))
-        elif sides and (modifier := _postmodifier(scanner)):
-            noun = noun.having(modifier)
+        elif sides and (modifier := _postmodifier(scanner, noun)):
+            noun = replace(noun.having(modifier), ends_in_side=True)
         else:
             break
     return replace(noun, text=scanner.since(start))
@@ -103,7 +105,7 @@ def _compound(scanner: Scanner, before_verb: bool) -> Noun:
             return Noun.of(found)
 
 
-def _postmodifier(scanner: Scanner) -> str:
+def _postmodifier(scanner: Scanner, noun: Noun) -> str:
     """As in "the pot on the left", "the mug that is white" and "the pot, the left one"."""
     words = lexicon()
     ahead = int(scanner.word() == COMMA)
@@ -115,9 +117,13 @@ def _postmodifier(scanner: Scanner) -> str:
         modifier, length = scanner.peek(words.sides, ahead := ahead + 2)
     elif (scanner.word(ahead), scanner.word(ahead + 2)) == ("the", "one"):
         modifier, length = Noun.of([scanner.word(ahead + 1)]).head, 3
+    elif ahead and scanner.word(ahead) in ("left", "right") and scanner.word(ahead + 1) == COMMA:
+        modifier, length = scanner.word(ahead), 1
     end = ahead + length
+    # "On the left of the plate" is a place, but "at the bottom of the cabinet" is which drawer.
+    is_place = scanner.word(end) == "of" and not (noun.is_a("drawer") and modifier in _LEVELS)
     goes_on = starts_noun(scanner, end) and not _is_participle(scanner, end)
-    if not length or scanner.word(end) == "of" or goes_on:
+    if not length or is_place or goes_on:
         return ""
     scanner.at += end
     return modifier

@@ -48,7 +48,8 @@ class Resolver:
                 for learned, its in zip(self._tasks, votes, strict=True)
             ]
             context = [number for number, score in enumerate(scores) if score == max(scores)]
-            text = known[index] or ("" if stage.means else self._reworded(stage, goal, context))
+            if not (text := known[index]) and not stage.means:
+                text = self._reworded(stage.instruction, goal, context, task.name)
             problem = "" if text else self._problem(stage, goal, context)
             leaves.append(replace(stage, read_as=text, unreadable=problem))
         return task.with_leaves(leaves)
@@ -79,18 +80,18 @@ class Resolver:
             for text, goal in zip(known, goals, strict=True)
         ]
 
-    def _reworded(self, stage: Stage, goal: Goal | None, context: Sequence[int]) -> str:
-        if len(stage.instruction) > MAX_WORDING_CHARACTERS:
+    def _reworded(self, text: str, goal: Goal | None, context: Sequence[int], name: str) -> str:
+        if len(text) > MAX_WORDING_CHARACTERS:
             return ""
-        if goal and goal.object:
-            scene = Scene.union(self._scenes[number] for number in context)
-            # Other tasks are searched only for a thing that this one has none like.
-            if not scene.has_kind_of(goal.object):
-                scene = Scene.union(self._scenes)
-            if text := scene.match(goal):
-                return text
-        same = self._by_gist.get(_gist(stage.instruction), set())
-        return min(same) if len(same) == 1 else ""
+        if not goal or not goal.object or not goal.is_plain:
+            same = self._by_gist.get(_gist(text), set())
+            return min(same) if len(same) == 1 else ""
+        scene = Scene.union(self._scenes[number] for number in context)
+        # A plan may mix learned tasks, unless its name says that it is one of them.
+        is_named = any(self._tasks[number].name == name for number in context)
+        if not is_named and not scene.has_kind_of(goal.object):
+            scene = Scene.union(self._scenes)
+        return scene.match(goal)
 
     def _problem(self, stage: Stage, goal: Goal | None, context: Sequence[int]) -> str:
         text = stage.means or stage.instruction
@@ -128,7 +129,8 @@ def _shared(goal: Goal | None, learned: Goal | None) -> float:
 
 def _gist(text: str) -> Words:
     """Its words without "the", pauses, or courtesies at either end. It needs no grammar."""
-    scanner, words, end = Scanner(text), [], 0
+    words: list[str] = []
+    scanner, end = Scanner(text), 0
     while scanner.word():
         start = scanner.at
         if scanner.take(lexicon().courtesies):

@@ -18,7 +18,7 @@ _LOOKALIKES = str.maketrans("\u2018\u2019\u02bc`\u00b4\u2010\u2011\u2212", "''''
 
 
 def _normalised(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text.translate(_LOOKALIKES))
+    text = unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).replace("->", "\u2192")
     return "".join(each for each in text if unicodedata.category(each) != "Cf")
 
 

@@ -19,9 +19,10 @@ def after(goal: Goal | None, previous: Goal | None) -> Goal | None:
     if previous.action is Action.PICK and goal.action is not Action.PICK:
         is_held = goal.object.is_pronoun or goal.object.fits(previous.object)
         return replace(goal, object=previous.object) if is_held else goal
-    if goal.object.is_pronoun and not previous.destination:  # With one, "it" may be either.
-        return replace(goal, object=previous.object)
-    return goal
+    meant = [each for each in (previous.object, previous.destination) if each]
+    if len(meant) > 1 and goal.action in (Action.OPEN, Action.CLOSE):
+        meant = [each for each in meant if each.is_a("closable")]
+    return replace(goal, object=meant[0]) if goal.object.is_pronoun and len(meant) == 1 else goal
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Scene:
 
     @classmethod
     def of(cls, task: Task) -> Scene:
-        goals, named, goal = [], [], None
+        named: list[Noun] = []
+        goals, goal = [], None
         for stage in task.leaves:
             goal = after(parse_goal(stage.instruction), goal)
             if goal and goal.is_plain:
@@ -79,7 +81,11 @@ class Scene:
             and learned.relation in relations
             and self._names(goal.object, learned.object)
             and self._names(goal.destination, learned.destination)
-            and (not goal.tool or self._names(goal.tool, learned.tool))
+            and (
+                not goal.tool
+                or self._names(goal.tool, learned.tool)
+                or self._is_company(goal.tool, learned)
+            )
             and (
                 not goal.source
                 or (is_from_table and not goal.source.modifiers)
@@ -88,13 +94,23 @@ class Scene:
             and all(manners.get(aspect, value) == value for aspect, value in goal.manners)
         )
 
+    def _is_company(self, noun: Noun, learned: Goal) -> bool:
+        """In "put it in the basket with the soup", the soup is no tool if it goes there too."""
+        return learned.action is Action.PLACE and any(
+            its.action is Action.PLACE
+            and its.destination == learned.destination
+            and its.object != learned.object
+            and self._names(noun, its.object)
+            for _, its in self.goals
+        )
+
     def _names(self, noun: Noun | None, learned: Noun | None) -> bool:
         """Whether it fits the learned thing better than any other here."""
         if not noun or not learned:
             return noun is learned
         fitting = [each for each, full in self.things.items() if noun.fits(each) or noun.fits(full)]
         equal = [each for each in fitting if noun.equals(each)]
-        literal = [each for each in equal if each.said == noun.said]
+        literal = [each for each in equal if each == noun]
         return (literal or equal or fitting) == [learned]
 
 
