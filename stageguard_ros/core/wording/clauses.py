@@ -56,6 +56,8 @@ class _Reader:
         length = scanner.sees(words.fillers)
         if not clause.verb and not clause.object:
             length = max(length, scanner.sees(words.openers))
+        if not scanner.at and scanner.word().isdigit() and scanner.word(1) == COMMA:
+            length = 1  # The number of an item in a list.
         if not length and scanner.sees(words.asides):
             is_before_verb = not clause.verb and scanner.sees(words.verbs, 1)
             length = int(is_before_verb or not is_content(scanner, 1))

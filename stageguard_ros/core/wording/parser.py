@@ -15,6 +15,7 @@ _DIRECTED = {"into": "in", "onto": "on", "to": "to"}
 _BESIDE = ("to the right of", "to the left of", "in front of", "behind", "next to")
 _POSES = {"stand": "pose upright", "lay": "pose flat"}
 _LOADING = ("load", "pack")  # "Load the basket with the can."
+_KEEPING = ("", BE, "hold")
 _OF_A_CABINET = ("in", "on", "into")
 _PLACING = (Action.PLACE, Action.MOVE, Action.RELEASE)
 _DIRECTABLE = (*_PLACING, Action.PUSH, Action.PULL, Action.POUR, Action.HANG)
@@ -125,7 +126,9 @@ def _with_phrase(goal: Goal, relation: str, noun: Noun, verb: str) -> Goal:
         relation = "from"
     if action is Action.PICK and (relation in _DIRECTED or (verb == "get" and relation != "from")):
         action = Action.MOVE if relation != "with" else action
-    is_source = relation == "from" or (action is Action.PICK and relation in ("in", "on"))
+    # "Grab the cup on the shelf" says where it was, and "hold it on the shelf" where it stays.
+    is_found_there = action is Action.PICK and relation in ("in", "on") and verb not in _KEEPING
+    is_source = relation == "from" or is_found_there
     if is_source and not goal.source:
         is_taken = action in (Action.REMOVE, Action.PULL)
         return replace(goal, action=Action.PICK if is_taken else action, source=noun)

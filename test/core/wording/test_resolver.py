@@ -38,14 +38,15 @@ def test_most_rewordings_and_no_contradiction_of_the_benchmark_match():
 # A learned instruction, other words for it, and words for something else.
 CASES = {
     "turn on the stove": (
-        "Stove on!|get the burner going|twist the knob to light the hob|the stove's on",
+        "1. Stove on!|get the burner going|twist the knob to light the hob|the stove's on",
         "turn off the stove|the stove isn't on|turn on the oven|put on the stove|turn on the "
         "back burner|turn the stove on, then off|turn on the stove \u274c|turn the knob",
     ),
     "pick up the flash drive": (
         "grab the USB stick|\uff2c\uff29\uff26\uff34 the drive|take hold of the drive",
         "put down the flash drive|pick up the hard drive|pick up the flash drives|reach for the "
-        "drive|take the drive off the book|almost lift the drive|lift the drive's cap",
+        "drive|take the drive off the book|almost lift the drive|lift the drive's cap|hold "
+        "the drive on the table|leave the drive up on the table",
     ),
     "put the can in the bin": (
         "can into the bin|the bin should contain the can|carry the tin to the bin and let go",
