@@ -41,7 +41,8 @@ def replay(node: Any, monitor: subprocess.Popen[bytes], log: Path) -> int:
 
 
 def show(event: Any) -> None:
-    print(f"{event.time_s:7.1f} s  {event.kind:<8} {event.stage}  {event.reason}".rstrip())
+    details = "  ".join(filter(None, (event.stage, event.cause, event.reason)))
+    print(f"{event.time_s:7.1f} s  {event.kind:<8} {details}".rstrip())
 
 
 def main() -> int:

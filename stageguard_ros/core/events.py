@@ -89,7 +89,9 @@ class Transition:
         return ":".join(filter(None, (self.episode_id, self.token, str(self.sequence))))
 
     def describe(self) -> str:
-        return f"{self.time_s:7.1f} s  {self.kind.value:<8} {self.stage}  {self.reason}".rstrip()
+        cause = self.diagnosis.cause.value if self.diagnosis else ""
+        details = "  ".join(filter(None, (self.stage, cause, self.reason)))
+        return f"{self.time_s:7.1f} s  {self.kind.value:<8} {details}".rstrip()
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from stageguard_ros.core.causes import Cause
 from stageguard_ros.core.events import NEVER_SEEN_DONE, Kind, Transition
 from stageguard_ros.core.plan.task import Task
 
@@ -40,7 +41,7 @@ def wording_of(event: Transition, task: Task) -> str:
 
 
 def explain(event: Transition, task: Task, worded: str = "") -> Explanation:
-    """The student's words if they bear the event out, and otherwise the tracker's evidence."""
+    """The cause, the tracker's evidence, and the student's words if they bear the event out."""
     stage = f"“{instruction_of(event, task)}”"
     belief = f"the student puts that at {event.probability:.0%}"
     undone = "was never seen done" if event.reason == NEVER_SEEN_DONE else "no longer looks done"
@@ -53,6 +54,10 @@ def explain(event: Transition, task: Task, worded: str = "") -> Explanation:
         Kind.BLIND: f"The monitor cannot tell: {event.reason}.",
         Kind.SIGHTED: "The input is usable again.",
     }[event.kind]
+    if diagnosis := event.diagnosis:
+        if event.kind is Kind.STALL and diagnosis.cause is Cause.NO_PROGRESS:
+            by_rule = f"{event.reason.capitalize()}."  # The cause already says what it is stuck on.
+        by_rule = f"{diagnosis.text} {by_rule}"
     if says_done(worded) == (event.kind is Kind.ADVANCE):
         return Explanation(f"{by_rule} In its words: {worded}", STUDENT)
     return Explanation(by_rule, RULE)

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+from stageguard_ros.core.causes import Diagnosis, Region
 from stageguard_ros.core.events import Status, Transition
 from stageguard_ros.core.explanations import Explanation
+
+_NO_REGION = Region("", 0.0, 0.0, 0.0, 0.0)
 
 
 def transition_fields(transition: Transition) -> dict[str, Any]:
     fields = {**vars(transition), "id": transition.id, "kind": transition.kind.value}
-    del fields["stamp_ns"], fields["token"]
-    return fields
+    del fields["stamp_ns"], fields["token"], fields["diagnosis"]
+    return {**fields, "cause": transition.diagnosis.cause.value if transition.diagnosis else ""}
 
 
 def progress_fields(
@@ -23,4 +26,15 @@ def progress_fields(
 
 
 def explanation_fields(event: Transition, explanation: Explanation) -> dict[str, Any]:
-    return {"id": event.id, "kind": event.kind.value, "stage": event.stage, **vars(explanation)}
+    about = {"id": event.id, "kind": event.kind.value, "stage": event.stage}
+    return {**about, **vars(explanation), **_diagnosis_fields(event.diagnosis)}
+
+
+def _diagnosis_fields(diagnosis: Diagnosis | None) -> dict[str, Any]:
+    region = (diagnosis.region if diagnosis else None) or _NO_REGION
+    return {
+        "cause": diagnosis.cause.value if diagnosis else "",
+        "cause_text": diagnosis.text if diagnosis else "",
+        "cause_time_s": diagnosis.time_s if diagnosis else 0.0,
+        **{f"region_{name}": value for name, value in vars(region).items()},
+    }

@@ -15,7 +15,10 @@ from stageguard_ros.ros.executor.settings import SILENCE_S
 
 
 class WatchStage(Behaviour):
-    """Succeeds when the stage is done. On any other `outcome` it fails, as it does on silence."""
+    """Succeeds when the stage is done. On any other `outcome` it fails, as it does on silence.
+
+    `cause` says why a stage came undone, stalled or timed out, and `cause_text` says it in words.
+    """
 
     def __init__(
         self, stage: str, monitor: str = "stageguard", silence_s: float = SILENCE_S
@@ -23,6 +26,8 @@ class WatchStage(Behaviour):
         super().__init__(f"Watch {stage}")
         self.outcome = ""
         self.outcome_stage = ""
+        self.cause = ""
+        self.cause_text = ""
         self._stage, self._monitor, self._silence_s = stage, monitor, silence_s
         self._goal: WatchGoal | None = None
 
@@ -39,6 +44,7 @@ class WatchStage(Behaviour):
 
     def initialise(self) -> None:
         self.outcome = self.outcome_stage = self.feedback_message = ""
+        self.cause = self.cause_text = ""
 
     def update(self) -> Status:
         if self._goal is None and self._client.server_is_ready():
@@ -50,7 +56,8 @@ class WatchStage(Behaviour):
         if conclusion is None:
             return Status.RUNNING
         self.outcome, self.outcome_stage = conclusion.ending.value, conclusion.stage
-        self.feedback_message = f"{conclusion.stage}: {self.outcome} {conclusion.reason}".strip()
+        self.cause, self.cause_text = conclusion.cause, conclusion.cause_text
+        self.feedback_message = conclusion.describe()
         return Status.SUCCESS if conclusion.ending is Ending.DONE else Status.FAILURE
 
     def terminate(self, new_status: Status) -> None:

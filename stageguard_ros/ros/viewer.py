@@ -39,7 +39,8 @@ class View:
         self._progress, self._heard_s = message, time.monotonic()
 
     def on_transition(self, event: Any) -> None:
-        self._keep(self._events, event.id, f"{event.time_s:7.1f} s  {event.kind:<8} {event.stage}")
+        line = f"{event.time_s:7.1f} s  {event.kind:<8} {event.stage}  {event.cause}"
+        self._keep(self._events, event.id, line.rstrip())
 
     def on_explanation(self, explanation: Any) -> None:
         self._keep(self._explanations, explanation.id, f"{'':11}{explanation.text}")

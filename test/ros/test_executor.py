@@ -46,6 +46,10 @@ def test_it_recovers_from_a_drop_and_from_the_monitor_being_killed_in_mid_stage(
         ("pick_pot", 1, "move_pot"),
         ("place_pot", 0, "move_pot"),
     ]
+    (regress,) = {e.cause for e in peer.transitions if e.kind == "regress"}
+    picks = {(s.retry, s.cause) for s in robot.skills if s.stage == "pick_pot"}
+    assert picks == {(0, ""), (1, regress)}
+    assert f"pick_pot: undone; cause {regress}: The moka pot" in peer.log
     assert robot.skills[started].instruction == "pick up the moka pot"
     assert (robot.running, robot.overlapped) == ([], False)
     assert "the monitor is silent" in peer.log
@@ -59,8 +63,11 @@ def test_an_aborted_skill_and_stalls_use_up_the_retries(peer):
     peer.until(lambda: executor.poll() is not None)
     assert (executor.returncode, robot.running) == (1, [])
     assert [retry for retry, _ in groupby(skill.retry for skill in robot.skills)] == [0, 1, 2]
+    assert (robot.skills[1].cause, robot.skills[-1].cause) == ("", "no_progress")
     assert "skill_failed no path" in peer.log
-    assert "stalled (no motion for 1 s), and its 2 retries are used up" in peer.log
+    assert (
+        "stalled (no motion for 1 s), and its 2 retries are used up; cause no_progress" in peer.log
+    )
 
 
 def test_the_skill_stops_while_the_camera_is_covered_and_on_ctrl_c(peer):

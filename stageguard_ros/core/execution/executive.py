@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from stageguard_ros.core.causes import Cause
 from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Stage, Task
@@ -22,6 +23,7 @@ class Executive:
         self._retries = retries
         self._patience_s = patience_s
         self._setbacks = Counter[str]()
+        self._causes: dict[str, str] = {}
         self._blind_s = 0.0
 
     @property
@@ -33,18 +35,27 @@ class Executive:
     def retry(self) -> int:
         return self._setbacks[self._cursor.name]
 
+    @property
+    def cause(self) -> str:
+        """Why the stage's last attempt failed. Empty if it did not, or if the skill gave up."""
+        return self._causes.get(self._cursor.name, "")
+
     def conclude(self, conclusion: Conclusion, waited_s: float = 0.0) -> None:
         """`waited_s` is how long no skill has run, for lack of sight, since the last conclusion."""
         ending, stage, cursor = conclusion.ending, conclusion.stage, self._cursor
         why = f" ({conclusion.reason})" if conclusion.reason else ""
         self._blind_s = self._blind_s + waited_s if ending is Ending.BLIND else 0.0
         if ending is Ending.DONE:
+            self._causes.pop(cursor.name, None)
             self._cursor = cursor.advanced()
         elif ending in _SETBACKS:
             self._cursor = cursor.at(min(cursor.index, cursor.task.index(stage)))
             self._setbacks[stage] += 1
+            self._causes[stage] = conclusion.cause
+            if conclusion.cause == Cause.WRONG_PLACE:  # It undoes the pick, but the place erred.
+                self._causes[cursor.name] = conclusion.cause
             if self._setbacks[stage] > self._retries:
-                why += f", and its {self._retries} retries are used up"
+                why += f", and its {self._retries} retries are used up{conclusion.why}"
                 self.failure = f"'{stage}': {ending.value}{why}"
         elif ending is not Ending.BLIND:
             self.failure = f"'{stage}': {ending.value}{why}"

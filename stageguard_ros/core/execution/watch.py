@@ -22,12 +22,25 @@ class Ending(str, Enum):
 
 @dataclass(frozen=True)
 class Conclusion:
-    """For `UNDONE`, `stage` is the one that came undone."""
+    """For `UNDONE`, `stage` is the one that came undone.
+
+    `cause` is the value of a `Cause`, or empty. It stays text, as a newer monitor may know more.
+    """
 
     ending: Ending
     stage: str
     reason: str = ""
     event_id: str = ""
+    cause: str = ""
+    cause_text: str = ""
+
+    @property
+    def why(self) -> str:
+        """The cause as it ends a line in a log, or nothing."""
+        return f"; cause {self.cause}: {self.cause_text}" if self.cause else ""
+
+    def describe(self) -> str:
+        return f"{self.stage}: {self.ending.value} {self.reason}".rstrip() + self.why
 
 
 _ENDINGS = {
@@ -52,7 +65,9 @@ class Watch:
         armed, status = self.armed, update.status
         for event in update.transitions:
             if event.attempt == armed.attempt and event.kind in _ENDINGS:
-                return Conclusion(_ENDINGS[event.kind], event.stage, event.reason, event.id)
+                found = event.diagnosis
+                cause = (found.cause.value, found.text) if found else ("", "")
+                return Conclusion(_ENDINGS[event.kind], event.stage, event.reason, event.id, *cause)
         if self.is_past(update):
             return None
         if (status.episode_id, status.attempt) != (armed.episode_id, armed.attempt) or (

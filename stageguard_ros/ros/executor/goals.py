@@ -56,7 +56,8 @@ class WatchGoal(_Goal):
         if self._response:
             result = self._response.result
             ending = Ending(result.outcome or Ending.BLIND)  # A restarted server knows no outcome.
-            return Conclusion(ending, result.stage or self._stage, result.reason, result.event_id)
+            details = result.reason, result.event_id, result.cause, result.cause_text
+            return Conclusion(ending, result.stage or self._stage, *details)
         if time.monotonic() - self._heard_s > self._silence_s:
             self.went_silent = True
             return Conclusion(Ending.BLIND, self._stage, "the monitor is silent")
@@ -68,11 +69,11 @@ class WatchGoal(_Goal):
 
 
 class SkillGoal(_Goal):
-    def __init__(self, client: Any, task: Task, stage: str, retry: int) -> None:
+    def __init__(self, client: Any, task: Task, stage: str, retry: int, cause: str) -> None:
         leaf = task.leaves[task.index(stage)]
         groups = [each.name for each in task.walk() if each.stages and leaf in each.walk()]
         request = RunSkill.Goal(
-            stage=stage, instruction=leaf.instruction, groups=groups, retry=retry
+            stage=stage, instruction=leaf.instruction, groups=groups, retry=retry, cause=cause
         )
         super().__init__(client, request)
 

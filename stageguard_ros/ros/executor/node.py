@@ -61,9 +61,11 @@ class SkillExecutor:
         last = None
         while stage := executive.stage:
             started_s, self._running_s = time.monotonic(), 0.0
-            conclusion = self._set_plan(stage.name) or self._attempt(stage.name, executive.retry)
+            conclusion = self._set_plan(stage.name) or self._attempt(
+                stage.name, executive.retry, executive.cause
+            )
             if conclusion != last:
-                self._log.info(f"{conclusion.stage}: {conclusion.ending.value} {conclusion.reason}")
+                self._log.info(conclusion.describe())
             if conclusion.ending is Ending.BLIND:
                 self._until(lambda: False, _RETRY_S)
             executive.conclude(last := conclusion, time.monotonic() - started_s - self._running_s)
@@ -92,7 +94,7 @@ class SkillExecutor:
         self._plan_is_set = True
         return None
 
-    def _attempt(self, stage: str, retry: int) -> Conclusion:
+    def _attempt(self, stage: str, retry: int, cause: str) -> Conclusion:
         watch, skill = WatchGoal(self._watches, stage, self._settings.silence_s), None
         try:
             self._until(lambda: watch.conclusion() or watch.can_see)
@@ -100,7 +102,7 @@ class SkillExecutor:
                 return conclusion
             self._log.info(f"{stage}: running")
             skill = running = SkillGoal(
-                self._skills[self._actions[stage]], self._task, stage, retry
+                self._skills[self._actions[stage]], self._task, stage, retry, cause
             )
             started_s = time.monotonic()
             self._until(lambda: watch.conclusion() or running.failure)

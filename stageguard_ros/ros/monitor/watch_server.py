@@ -62,6 +62,8 @@ class WatchServer:
             stage=conclusion.stage or stage,
             reason=conclusion.reason,
             event_id=conclusion.event_id,
+            cause=conclusion.cause,
+            cause_text=conclusion.cause_text,
         )
 
     def _begin(self, handle: Any, ended: Future) -> Conclusion | None:
