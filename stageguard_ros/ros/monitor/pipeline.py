@@ -27,6 +27,7 @@ from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.background_explainer import BackgroundExplainer
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.dispatcher import Dispatcher
+from stageguard_ros.runtime.done_frames import read_done_frames
 from stageguard_ros.runtime.student import BundleStudent
 
 _HEARTBEAT_S = 0.4
@@ -86,7 +87,7 @@ class Pipeline:
         resources.callback(services.close)
         self._watches = WatchServer(node, monitor, lambda: self._active)
         resources.callback(self._watches.close)
-        self._annotated = AnnotatedImage(node)
+        self._annotated = AnnotatedImage(node, read_done_frames(bundle))
         resources.callback(self._annotated.close)
         listeners = [self._publish_transitions, self._outputs.publish_progress, self._watches.hear]
         listeners += [self._annotated.hear, self._explainer.submit, self._diagnostics.hear]
