@@ -183,6 +183,8 @@ def test_an_audits_folder_opens_whole_and_takes_a_new_audit(cli, files):
     add_keys(path)
     now = json.loads(json.dumps(to_stored(read_result(path), RESULT_VERSION)))
     assert [event.pop("token") for event in now["transitions"]] == ["", ""]
+    assert [event.pop("diagnosis") for event in now["transitions"]] == [None, None]
+    assert (now.pop("diagnoses"), now.pop("done_stills")) == ({}, {})
     assert now == was
 
     options = ("--labels", "labels.csv", "--episodes", 1, "--parquet", "--out", "audit", "--json")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stageguard_ros.audit.compatibility import rig_for
+from stageguard_ros.audit.diagnoses import Diagnoses
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import StageGuardError
@@ -20,6 +21,7 @@ from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.done_frames import read_done_frames
 from stageguard_ros.runtime.explainer import Explainer
 from stageguard_ros.runtime.student import BundleStudent
 
@@ -59,6 +61,7 @@ class Auditor:
         self._predictor = StudentPredictor(self._student)
         self._predictor.check(job.task, job.monitor.rate_hz)
         self._explainer = Explainer(self._bundle, job.backend)
+        self._done_frames = read_done_frames(self._bundle)
 
     def audit(self, entry: Entry, tick: Callable[[float], None]) -> Result | Failure:
         """`tick` hears how many seconds of the recording have been judged."""
@@ -76,6 +79,7 @@ class Auditor:
         statuses: list[Status] = []
         transitions: list[Transition] = []
         stills, decided, wordings = Stills(), False, {}
+        diagnoses = Diagnoses(stills if job.keep_stills else None, self._done_frames)
         for update in monitor.run(self._rig.samples(episode)):
             statuses.append(update.status)
             transitions += update.transitions
@@ -84,9 +88,11 @@ class Auditor:
                 if job.explain and update.view:
                     instruction = wording_of(event, update.checkpoint.task)
                     wordings[event.id] = self._explainer.generate(update.view, instruction)
+            diagnoses.hear(update)
             if job.keep_stills:
                 stills.offer(update.status.time_s, update.frames, bool(update.transitions))
             tick(update.status.time_s)
+        diagnoses.end_run()
         if not decided:
             causes = [status.reason for status in statuses[-1:]] + episode.warnings
             raise StageGuardError(
@@ -100,6 +106,8 @@ class Auditor:
             (*monitor.warnings, *episode.warnings),
             self._student.backend.description,
             wordings,
+            diagnoses.last,
+            diagnoses.done_stills,
         )
 
 

@@ -1,10 +1,12 @@
 """From one episode's result to what an engineer asks: which runs failed, where, and why."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
 from stageguard_ros.audit.result import Result
+from stageguard_ros.core.causes import Diagnosis
 from stageguard_ros.core.events import Kind, State, Status, Transition
 from stageguard_ros.core.explanations import Explanation
 from stageguard_ros.core.plan.task import Task
@@ -30,6 +32,8 @@ def findings(result: Result, task: Task) -> Json:
         ],
         "runs": [
             _run(numbers[key], outcome, its, [t for t in result.transitions if t.episode_id == key])
+            # A monitor that ended blind cannot blame the robot.
+            | _cause(result.diagnoses.get(key) if outcome == metrics.FAILED else None)
             for (key, its), outcome in zip(runs.items(), outcomes, strict=True)
         ],
         "warnings": list(result.warnings),
@@ -52,7 +56,7 @@ def against_truth(
     return found, counts
 
 
-def _time(moment: Status | Transition) -> float:
+def _time(moment: Status | Transition | Diagnosis) -> float:
     return round(moment.time_s, 3)
 
 
@@ -66,6 +70,19 @@ def _transition(transition: Transition, explanation: Explanation, run: int) -> J
         "reason": transition.reason,
         "explanation": explanation.text,
         "explanation_source": explanation.source,
+        **_cause(transition.diagnosis),
+    }
+
+
+def _cause(diagnosis: Diagnosis | None) -> Json:
+    if diagnosis is None:
+        return dict.fromkeys(("cause", "cause_text", "cause_time", "cause_region"))
+    region = diagnosis.region
+    return {
+        "cause": diagnosis.cause.value,
+        "cause_text": diagnosis.text,
+        "cause_time": _time(diagnosis),
+        "cause_region": asdict(region) if region else None,
     }
 
 

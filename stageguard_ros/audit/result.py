@@ -1,8 +1,9 @@
 """What auditing one episode yields. It is stored as JSON, and all reports are made from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from stageguard_ros.core.causes import Diagnosis
 from stageguard_ros.core.events import Status, Transition
 from stageguard_ros.core.explanations import Explanation, explain
 from stageguard_ros.core.plan.task import Task
@@ -29,6 +30,10 @@ class Result:
     warnings: tuple[str, ...]
     backend: str
     wordings: Mapping[str, str]  # What the student said, by the id of the transition.
+    # Why each unfinished run was not done when it ended, by its episode id.
+    diagnoses: Mapping[str, Diagnosis] = field(default_factory=dict)
+    # A demonstration's images, as in a `Still`, of each stage that has a diagnosis.
+    done_stills: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def explain(self, event: Transition, task: Task) -> Explanation:
         return explain(event, task, self.wordings.get(event.id, ""))

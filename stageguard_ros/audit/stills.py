@@ -23,6 +23,8 @@ class Stills:
         self._most = most
 
     def offer(self, time_s: float, frames: Sequence[Frame], at_event: bool = False) -> None:
+        if self._at_events and self._at_events[-1].time_s == time_s:
+            return
         at_event = at_event and len(self._at_events) < self._most
         due = not self._even or time_s - self._even[-1].time_s >= self._spacing_s
         if not (at_event or due):
@@ -37,7 +39,8 @@ class Stills:
             self._even, self._spacing_s = self._even[::2], 2 * self._spacing_s
 
     def all(self) -> tuple[Still, ...]:
-        return tuple(sorted(self._even + self._at_events, key=lambda still: still.time_s))
+        by_time = {still.time_s: still for still in self._even + self._at_events}
+        return tuple(by_time[time_s] for time_s in sorted(by_time))
 
 
 def jpeg_base64(pixels: Pixels, side: int, quality: int = 70) -> str:

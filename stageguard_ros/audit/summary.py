@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from stageguard_ros.audit.findings import MATCHED, Json
+from stageguard_ros.core.causes import Cause
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.evaluation import metrics
 from stageguard_ros.evaluation.metrics import FAILED, NOT_STARTED, SUCCESS, UNKNOWN
@@ -20,6 +21,7 @@ def summarise(episodes: Sequence[Json], task: Task, counts: metrics.Counts) -> J
         "success_rate": outcomes[SUCCESS] / len(runs) if runs else None,
         "success_interval": [round(x, 4) for x in wilson_interval(outcomes[SUCCESS], len(runs))],
         "stages": [_stage(index, task, runs) for index in range(len(task.leaves))],
+        "causes": _causes(episodes),
     }
     if counts:
         summary["run_verdicts"] = metrics.verdict_figures(counts)
@@ -28,6 +30,17 @@ def summarise(episodes: Sequence[Json], task: Task, counts: metrics.Counts) -> J
         for kind in MATCHED:
             summary[kind.value] = metrics.matches(counts, kind) | {"f1": metrics.f1(counts, [kind])}
     return summary
+
+
+def _causes(episodes: Sequence[Json]) -> Json:
+    """`events` also counts the mishaps from which a run recovered."""
+    failed, events = Counter[str](), Counter[str]()
+    for episode in episodes:
+        failed.update(run["cause"] for run in episode["runs"])
+        counted = {run["run"] for run in episode["runs"] if run["outcome"] != NOT_STARTED}
+        events.update(each["cause"] for each in episode["transitions"] if each["run"] in counted)
+    names = (cause.value for cause in Cause)
+    return {name: {"failed_runs": failed[name], "events": events[name]} for name in names}
 
 
 def _stage(index: int, task: Task, runs: Sequence[Json]) -> Json:

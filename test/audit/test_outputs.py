@@ -60,6 +60,9 @@ def test_the_mcap_decodes_by_its_own_schemas_on_the_bags_clock(night):
         for ns, m in read["/stageguard/transition"]
     ]
     assert events == example.events_of(fleet.summary(night)["episodes"][2])
+    causes = [t["cause"] or "" for t in fleet.summary(night)["episodes"][2]["transitions"]]
+    for topic in ("transition", "explanation"):
+        assert [m.cause for _, m in read[f"/stageguard/{topic}"]] == causes != [""] * 5
     assert read["/stageguard/progress"][-1][1].state == "finished"
     assert [m.text for _, m in read["/stageguard/explanation"]] == [
         event["explanation"] for event in fleet.summary(night)["episodes"][2]["transitions"]

@@ -82,7 +82,7 @@ def test_the_index_sums_up_and_sorts(page, night):
     assert (column(page, "stages", 2), column(page, "errors", 1)) == (["0", "1", "0"], ["junk"])
     for order in (["8.4 s", "14.6 s", "20.0 s"], ["20.0 s", "14.6 s", "8.4 s"]):
         page.get_by_role("button", name="Duration").click()
-        assert column(page, "runs", 6) == order
+        assert column(page, "runs", 7) == order
 
 
 @pytest.mark.parametrize("name", ["report.html", "episodes/good.html"])

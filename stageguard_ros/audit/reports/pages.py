@@ -68,11 +68,13 @@ def episode_page(episode: Json, result: Result, job: Job, index: str, feedback: 
         "task": {"instruction": task.instruction, "stages": [s.name for s in task.leaves]},
         "series": series,
         "stills": [asdict(still) for still in result.stills],
+        "done_stills": result.done_stills,
         "rate_hz": job.monitor.rate_hz,
         "index": index,
         "feedback": feedback.about([episode]),
     }
-    return page(str(episode["id"]), asset("feedback.js") + asset("episode.js"), data)
+    script = asset("feedback.js") + asset("cause.js") + asset("episode.js")
+    return page(str(episode["id"]), script, data)
 
 
 def index_page(audit: Json, feedback: Feedback) -> bytes:

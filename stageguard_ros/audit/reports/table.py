@@ -22,6 +22,9 @@ def _rows(audit: Json) -> Iterator[Json]:
                 "notes": "; ".join(episode["warnings"]),
                 "path": episode["path"],
                 "true_outcome": episode.get("true_outcome", ""),
+                "cause": run["cause"],
+                "cause_text": run["cause_text"],
+                "cause_time_s": run["cause_time"],
             }
     for error in audit["errors"]:
         notes = {"notes": error["error"], "path": error["path"]}
@@ -33,6 +36,6 @@ def to_csv(audit: Json) -> bytes:
         *("episode", "run", "outcome", "stage", "start_s", "end_s"),
         *("regressions", "stalls", "timeouts", "blind_s", *process_metrics([])),
         *(f"seconds in {stage['stage']}" for stage in audit["summary"]["stages"]),
-        *("notes", "path", "version", "true_outcome"),
+        *("notes", "path", "version", "true_outcome", "cause", "cause_text", "cause_time_s"),
     ]
     return csv_bytes(columns, (row | {"version": audit["version"]} for row in _rows(audit)))

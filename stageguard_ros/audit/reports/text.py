@@ -1,5 +1,6 @@
 """An audit's short summary for the terminal."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,11 +18,13 @@ def _lines(audit: dict[str, Any]) -> Iterator[str]:
     if len(episodes) == 1:
         for event in episodes[0]["transitions"]:
             why = event["explanation"] if event["kind"] in ("blind", "stall", "timeout") else ""
-            yield f"{event['time']:7.1f} s  {event['kind']:<8} {event['stage']}  {why}".rstrip()
+            details = "  ".join(filter(None, (event["stage"], event["cause"], why)))
+            yield f"{event['time']:7.1f} s  {event['kind']:<8} {details}".rstrip()
     troubled = [
         f"{episode['id']}, run {run['run']}: "
         + ("failed at" if run["outcome"] == "failed" else "ended blind in")
         + f" {run['stage'] or 'the finished plan'}, at {run['end']:.1f} s"
+        + (f"; cause {run['cause']}: {run['cause_text']}" if run["cause"] else "")
         for episode in episodes
         for run in episode["runs"]
         if run["outcome"] in ("failed", "unknown")
@@ -34,6 +37,9 @@ def _lines(audit: dict[str, Any]) -> Iterator[str]:
         f"{summary['unknown']} could not be told."
         + (f" Recordings not read: {len(audit['errors'])}." if audit["errors"] else "")
     )
+    causes = Counter({cause: its["failed_runs"] for cause, its in summary["causes"].items()})
+    if summary["failed"] > 1:
+        yield f"Causes: {', '.join(f'{n} {cause}' for cause, n in causes.most_common() if n)}."
     if (score := summary.get("advance")) and score["f1"] is not None:
         yield (
             f"Transition F1 {score['f1']:.3f}: {score['hits']} of {score['true']} true advances "

@@ -41,6 +41,11 @@ const seconds = (value) => (value == null ? "" : `${value.toFixed(1)} s`);
 const percent = (value) => (value == null ? "" : `${Math.round(100 * value)}%`);
 const length = (spans) => spans.reduce((sum, span) => sum + span.end - span.start, 0);
 const badge = (name) => el("span", { class: `badge ${name}` }, name.replace("_", " "));
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const causeName = (cause) => capitalised(cause.replaceAll("_", " "));
+const causeLabel = (cause) => el("b", { class: "cause" }, causeName(cause));
+// A stage or a camera may be named "constructor".
+const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : null);
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
 const numeric = (title, value, format = String) => ({
   title,
@@ -80,9 +85,10 @@ function table(id, columns, rows) {
   return el("table", { id }, el("thead", {}, el("tr", {}, heads)), body);
 }
 
-const runColumns = [
+const runColumns = (cellOfCause) => [
   { title: "Outcome", value: (run) => run.outcome, show: (run) => badge(run.outcome) },
   { title: "Stopped at", value: (run) => run.stage },
+  { title: "Cause", value: (run) => run.cause, show: (run) => run.cause && cellOfCause(run) },
   numeric("Duration", (run) => run.end - run.start, seconds),
   numeric("Regressions", (run) => run.regressions),
   numeric("Stalls", (run) => run.stalls.length),

@@ -136,16 +136,26 @@ for (const name of ["pointerdown", "pointermove"]) {
   });
 }
 
+// `subject` is a run or an event. One with a cause opens at the moment that shows it.
+function select(subject) {
+  setPlaying(false);
+  if (subject.cause) showCause(subject);
+  seek(subject.cause_time ?? subject.time ?? subject.end);
+}
+
+function reveal(subject) {
+  select(subject);
+  (subject.cause ? causePanel : frames).scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
+
 function eventCard(event) {
   const card = el("button", { class: "event" },
     el("div", { class: "frames" }, framesAt(stills, event.time)),
     el("div", {},
-      el("p", {}, el("b", {}, seconds(event.time)), " ", badge(event.kind), " ", event.stage),
+      el("p", {}, el("b", {}, seconds(event.time)), " ", badge(event.kind), " ", event.stage,
+        event.cause && [": ", causeLabel(event.cause)]),
       el("p", { class: "soft" }, event.explanation)));
-  card.addEventListener("click", () => {
-    seek(event.time);
-    frames.scrollIntoView({ block: "nearest", behavior: "smooth" });
-  });
+  card.addEventListener("click", () => reveal(event));
   const canBeMarked = ["advance", "regress"].includes(event.kind);
   return el("div", { class: "event-row" }, card, canBeMarked && eventControl(nameInFiles, event));
 }
@@ -175,6 +185,7 @@ fill(main, {}, [
   el("p", { class: "soft" }, task.instruction),
   episode.true_outcome && el("p", { id: "true-outcome" }, "True outcome: ", badge(episode.true_outcome)),
   episode.warnings.map((warning) => el("p", { class: "warning" }, warning)),
+  causePanel,
   el("section", {},
     el("div", { class: "viewer" }, frames, now), chart,
     el("div", { class: "controls" }, play, scrubber),
@@ -192,7 +203,8 @@ fill(main, {}, [
     feedbackUse()),
   section("Runs",
     table("runs", [
-      { title: "Run", value: (run) => run.run }, ...runColumns,
+      { title: "Run", value: (run) => run.run },
+      ...runColumns((run) => button(causeName(run.cause), () => reveal(run))),
       metric("Milestone", "milestone"), metric("Most progress", "max_progress"),
       metric("Path efficiency", "path_efficiency"), metric("Regret", "regret"),
       metric(`Stagnation at ${data.rate_hz} Hz`, "stagnation"),
@@ -204,6 +216,6 @@ fill(main, {}, [
 ]);
 whenResized(chart, drawChart);
 
-// Open where there is most to see: the end of a run that went wrong, or else the first trouble.
+// Open where there is most to see: what made a run fail, or else the first trouble.
 const trouble = episode.transitions.find((e) => ["regress", "stall", "timeout", "blind"].includes(e.kind));
-seek(episode.runs.find((run) => run.outcome === "failed")?.end ?? trouble?.time ?? 0);
+select(episode.runs.find((run) => run.outcome === "failed") ?? trouble ?? { time: 0 });

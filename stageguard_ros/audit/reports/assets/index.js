@@ -11,6 +11,11 @@ const runName = ({ episode, run }) => `${episode.id}${episode.runs.length > 1 ? 
 const outOf = (pair, label, style) => pair?.[1] > 0 && figure(`${pair[0]} of ${pair[1]}`, label, pair[0] ? style : "");
 const verdicts = summary.run_verdicts;
 const [low, high] = summary.success_interval.map(percent);
+const columns = runColumns((run) => el("span", { title: run.cause_text }, causeName(run.cause)));
+const causes = Object.entries(summary.causes)
+  .map(([cause, counts]) => ({ cause, ...counts }))
+  .filter((each) => each.failed_runs || each.events)
+  .sort((a, b) => b.failed_runs - a.failed_runs || b.events - a.events);
 
 fill(main, {}, [
   el("h1", {}, task.name),
@@ -27,6 +32,12 @@ fill(main, {}, [
     outOf(verdicts.never_done_advanced, "advanced a stage never done", "failed"),
     summary.advance?.f1 != null && figure(summary.advance.f1.toFixed(2), "transition F1 against the labels"),
     outOf(summary.wrong_advances, "advances were wrong", "failed")),
+  causes.length > 0 && section("Causes",
+    table("causes", [
+      { title: "Cause", value: (each) => causeName(each.cause) },
+      numeric("Failed runs", (each) => each.failed_runs),
+      numeric("Regressions, stalls and timeouts in all runs", (each) => each.events),
+    ], causes)),
   section("Stages",
     table("stages", [
       { title: "Stage", value: (stage) => stage.stage },
@@ -38,7 +49,7 @@ fill(main, {}, [
   errors.length > 0 && section("Recordings that could not be read",
     table("errors", [
       { title: "Recording", value: (error) => String(error.id) },
-      { title: "Cause", value: (error) => error.error },
+      { title: "Error", value: (error) => error.error },
     ], errors)),
   missing.length > 0 && section("Skipped, as their files are missing", missing.join(", ")),
   section("Runs",
@@ -46,12 +57,12 @@ fill(main, {}, [
     table("runs", [
       { title: "Recording", value: runName, show: (run) => el("a", { href: run.episode.page }, runName(run)) },
       ...(verdicts ? [{ title: "True outcome", value: (run) => run.episode.true_outcome ?? "" }] : []),
-      ...runColumns.slice(0, 2),
+      ...columns.slice(0, 3),
       { title: "Your mark", value: (run) => markOf([run.name])?.outcome ?? "", show: (run) => run.control },
-      ...runColumns.slice(2),
+      ...columns.slice(3),
       numeric("Warnings", (run) => run.episode.warnings.length),
       ...summary.stages.map(({ stage }) =>
-        numeric(stage, (run) => Object.hasOwn(run.stage_durations_s, stage) ? run.stage_durations_s[stage] : null, seconds)),
+        numeric(stage, (run) => own(run.stage_durations_s, stage), seconds)),
     ], runs)),
   feedbackBar(),
 ]);
