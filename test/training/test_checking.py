@@ -4,10 +4,12 @@ from dataclasses import replace
 import pytest
 
 from stageguard_ros.core.plan.labels import Label, Outcome, Truth
+from stageguard_ros.core.plan.task import Stage
+from stageguard_ros.labelling.tracks import VIEW
 from stageguard_ros.labelling.units import cut
 from stageguard_ros.training.distillation.builtin import BuiltinTeacher
 from stageguard_ros.training.distillation.condensing import is_faithful
-from stageguard_ros.training.distillation.facts import contradiction, describe, facts_at
+from stageguard_ros.training.distillation.facts import ArmFacts, contradiction, describe, facts_at
 from stageguard_ros.training.distillation.questions import Answer, check, questions
 from stageguard_ros.training.distillation.rationales import Rationale
 from support.motions import PICK_AND_PLACE, tracks
@@ -51,6 +53,34 @@ def test_questions_lie_on_both_sides_of_each_transition():
 
 def test_the_builtin_teacher_always_passes_the_check():
     assert all(isinstance(check(BuiltinTeacher().reply(q, ()), q), Answer) for q in ASKED)
+
+
+def evidence(instruction, done, facts):
+    question = replace(PICKED, stage=Stage("pick", instruction), done=done, facts=facts)
+    return check(BuiltinTeacher().reply(question, ()), question).evidence
+
+
+@pytest.mark.parametrize(
+    ("instruction", "done", "text"),
+    [
+        ("pick up the can", True, "The can is in the gripper."),
+        ("put the can into the bin", False, "The can is not yet in the bin."),
+        ("put both cups on the plate", True, "Both cups are on the plate."),
+        ("pick them up", True, "They are in the gripper."),
+        ("switch the stove on", False, "The stove is not yet on."),
+        ("shut the top drawer", True, "The top drawer is closed."),
+        ("do not pick up the can", True, "The scene shows the goal."),
+        ("step 2", False, "The scene does not yet show the goal."),
+    ],
+)
+def test_with_video_alone_the_builtin_teacher_names_the_objects(instruction, done, text):
+    assert evidence(instruction, done, (ArmFacts(VIEW, True, None, ""),)) == text
+
+
+def test_with_joints_the_builtin_teacher_adds_the_arms_facts():
+    assert evidence("pick up the can", True, PICKED.facts) == (
+        "The can is in the gripper. The gripper has just closed and the arm is moving."
+    )
 
 
 @pytest.mark.parametrize(
