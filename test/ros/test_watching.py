@@ -65,22 +65,30 @@ def test_the_action_ends_in_each_outcome_with_the_matching_status(peer, robot):
     assert ending(handle) == ending(send("pick_pot")) == (aborted, "blind", "pick_pot")
 
 
+def from_the_docs(name):
+    page, names = (example.ROOT / "docs/executor.md").read_text(), {}
+    for code in re.findall(r"```python\n(.*?)```", page, re.S):
+        exec(code, names)
+    return names[name]
+
+
+def test_the_branching_in_the_docs_knows_the_causes():
+    recoveries = map(from_the_docs("recovery"), ("wrong_object", "dropped", "a new one"))
+    assert [*recoveries] == ["put_it_back", "plan_another_grasp", "retry"]
+
+
 def test_the_wiring_in_the_docs_runs_a_stage(peer, robot, monkeypatch):
-    (code,) = re.findall(
-        r"```python\n(.*?)```", (example.ROOT / "docs/executor.md").read_text(), re.S
-    )
     spins = iter(range(5000))  # Only so that a broken test ends.
     monkeypatch.setattr(
         rclpy, "spin_once", lambda *_, **__: next(spins) and peer.executor.spin_once(0.02)
     )
-    exec(code, names := {})
-    calls = []
+    run_stage, calls = from_the_docs("run_stage"), []
 
     def start(stage):
         calls.append(stage)
         robot.goal_s = LIT_S
 
-    ending = names["run_stage"](peer.node, "turn_on_stove", start, lambda: calls.append("stop"))
+    ending = run_stage(peer.node, "turn_on_stove", start, lambda: calls.append("stop"))
     assert (ending, calls) == (("done", "turn_on_stove"), ["turn_on_stove", "stop"])
 
 
@@ -108,6 +116,14 @@ def test_a_behaviour_tree_runs_its_skill_until_the_monitor_says_so(peer, robot):
     robot.covered = True
     tick_until(lambda: tree.root.status is status.FAILURE)
     assert (steps[1].watch.outcome, pick.status) == ("blind", status.INVALID)
+    assert steps[1].watch.cause == ""
+
+    robot.covered, robot.at_s, robot.goal_s = False, UNLIT_S, UNLIT_S
+    watch = steps[1].watch
+    peer.until(lambda: steps[1].tick_once() or watch.outcome == "undone")
+    peer.until(lambda: peer.transitions[-1].kind == "regress")
+    assert watch.cause == peer.transitions[-1].cause != ""
+    assert "stove" in watch.cause_text
 
 
 def test_people_can_watch_in_a_terminal_and_on_an_image(peer):
@@ -131,7 +147,8 @@ def test_people_can_watch_in_a_terminal_and_on_an_image(peer):
 
 
 def test_the_terminal_view_shows_each_event_once_and_no_control_characters():
-    view, event = View("/m"), Transition(id="e:1", kind="advance", stage="a\x1b[2J", time_s=4.0)
+    view, event = View("/m"), Transition(id="e:1", kind="regress", stage="a\x1b[2J", time_s=4.0)
+    event.cause = Transition.DROPPED
     assert view.screen()[0] == "No word from /m"
     view.on_progress(
         Progress(task="t", state="tracking", stage="b", stage_count=2, task_progress=0.5)
@@ -141,4 +158,4 @@ def test_the_terminal_view_shows_each_event_once_and_no_control_characters():
     view.on_transition(event)
     lines = [line.strip() for line in view.screen()]
     assert lines[1] == f"Task  [{'#' * 15}{'-' * 15}]  50%"
-    assert lines[5:] == ["4.0 s  advance  a?[2J", "Because."]
+    assert lines[5:] == ["4.0 s  regress  a?[2J  dropped", "Because."]
