@@ -45,7 +45,7 @@ class AnnotatedImage:
 
     def _with_cause(self, pixels: Pixels, cause: ShownCause) -> Pixels:
         region, jpegs = cause.diagnosis.region, self._done_frames.get(cause.wording, {})
-        camera = region.camera if region else next(iter(jpegs), None)
+        camera = region.camera if region else next(iter(jpegs), "")
         then = _decoded(frame for frame in cause.frames if frame.camera == camera)
         done = decode(jpegs[camera]) if camera in jpegs else None
         return cause_panel(pixels, cause.diagnosis, then[0] if then else None, done)
