@@ -90,11 +90,14 @@ def main() -> None:
     args = parse()
     contest = Contest(**{item.name: getattr(args, item.name) for item in fields(Contest)})
     if "student" in args.switchers:
-        Bundle.open(contest.model)
-    folders = {name: contest.folder(name) for name in args.switchers}
+        for model in {contest.student(plan) for plan in args.tasks}:
+            Bundle.open(model)
+    folders = {its: contest.folder(*its) for its in product(args.switchers, args.tasks)}
     runs = [
-        Run(plan, name, condition, seed, folders[name])
-        for plan, condition, name, seed in product(args.tasks, args.conditions, folders, args.seeds)
+        Run(plan, name, condition, seed, folders[name, plan])
+        for plan, condition, name, seed in product(
+            args.tasks, args.conditions, args.switchers, args.seeds
+        )
     ]
     missing = [[r for r in runs if r.plan is plan and not r.path.exists()] for plan in args.tasks]
     with ProcessPoolExecutor(max(1, args.jobs), get_context("spawn")) as pool:

@@ -14,6 +14,7 @@ from typing import Any
 
 from benchmarks.simulation.faults import faults_of
 from benchmarks.simulation.plans import Plan, plans_from
+from benchmarks.simulation.rig import ROBOT_FILE
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.labels import Event, Truth
 from stageguard_ros.evaluation.markdown import markdown
@@ -22,7 +23,6 @@ from stageguard_ros.files.atomic import write_bytes
 from stageguard_ros.files.labels_file import load_rows
 from stageguard_ros.files.spreadsheet import csv_bytes
 
-_ROBOT = Path(__file__).parents[1] / "config" / "libero_panda.robot.yaml"
 _DEMONSTRATIONS, _FIELD_RUNS = "00,01,02", 20
 _TOLERANCE_S = 1.0
 _KINDS = (Kind.ADVANCE, Kind.REGRESS)
@@ -69,7 +69,7 @@ def measure(plan: Plan, args: argparse.Namespace) -> Iterator[list[object]]:
     old, new, outcomes = (
         args.out / f"{plan.name}-{each}" for each in ("old", "new", "outcomes.csv")
     )
-    files = ("--task", demos / "task.yaml", "--labels", demos / "labels.csv", "--robot", _ROBOT)
+    files = ("--task", demos / "task.yaml", "--labels", demos / "labels.csv", "--robot", ROBOT_FILE)
     _stageguard(
         "train", demos, "--episodes", _DEMONSTRATIONS, *files, "--seed", args.seed, "--out", old
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmarks.simulation.faults import COUNT, faults_of
-from benchmarks.simulation.history import History
+from benchmarks.simulation.history import History, log_path
 from benchmarks.simulation.loop import Switcher
 from benchmarks.simulation.plans import Plan
 from benchmarks.simulation.switchers import JudgeSwitcher, StudentSwitcher, oracle
@@ -30,7 +30,10 @@ _CODE = Path(__file__).parents[1]
 
 @dataclass(frozen=True)
 class Contest:
-    """docs/closed-loop.md says how the defaults were chosen."""
+    """docs/closed-loop.md says how the defaults were chosen.
+
+    `model` is one bundle for every task, or a folder with one under each task's name.
+    """
 
     out: Path
     model: str = ""
@@ -39,10 +42,14 @@ class Contest:
     joints_done: float = 0.7
     joints_undone: float = 0.2
 
-    def folder(self, switcher: str) -> Path:
+    def student(self, plan: Plan) -> str:
+        own = Path(self.model) / plan.name
+        return str(own) if self.model and own.is_dir() else self.model
+
+    def folder(self, switcher: str, plan: Plan) -> Path:
         """Runs are reused only under the same settings and code."""
         own = {
-            "student": lambda: Bundle.find(self.model).digest,
+            "student": lambda: Bundle.find(self.student(plan)).digest,
             "oracle": lambda: None,
             "timer": lambda: self.timer_margin,
             "joints": lambda: (self.joints_done, self.joints_undone),
@@ -52,7 +59,7 @@ class Contest:
     def maker(self, switcher: str, plan: Plan, scene: Scene) -> Callable[[], Switcher]:
         task = plan.task
         if switcher == "student":
-            bundle = Bundle.open(self.model)
+            bundle = Bundle.open(self.student(plan))
             student = BundleStudent(bundle, BackendSettings(threads=1))
             return lambda: StudentSwitcher(student, task, COMMANDED, bundle.manifest.robot)
         if switcher == "oracle":
@@ -74,7 +81,7 @@ class Contest:
         from benchmarks.simulation import demonstrations
 
         out = self.out / f"demonstrations-{result_key(code_version(_CODE))}"
-        paths = [demonstrations.log_path(out, plan, n) for n in range(COUNT)]
+        paths = [log_path(out, plan, n) for n in range(COUNT)]
         for number, path in enumerate(paths):
             if not path.exists():
                 faults = faults_of(plan, number)

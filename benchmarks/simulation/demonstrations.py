@@ -1,7 +1,6 @@
 """Demonstrations: the scripted skills, switched by an operator who knows the truth but is slow."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -20,10 +19,6 @@ _TAKES = 8
 _RETRIES = 12
 _OPERATOR = MonitorSettings(mode="commanded", stall_s=1.0)
 _REACTIONS_S = {Ending.DONE: (0.0, 0.6), Ending.UNDONE: (0.4, 1.6)}
-
-
-def log_path(out: Path, plan: Plan, number: int) -> Path:
-    return out / "histories" / plan.name / f"{number:02d}.json"
 
 
 def perform(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cattrs
 
+from benchmarks.simulation.plans import Plan
 from benchmarks.simulation.rig import CONTROL_HZ
 from stageguard_ros.core.plan.labels import Event, Label, Outcome
 from stageguard_ros.core.plan.task import Task
@@ -15,6 +16,10 @@ from stageguard_ros.evaluation.baselines.commanded import SkillLog
 from stageguard_ros.files.atomic import write_bytes
 
 _STEP_S = 1 / CONTROL_HZ
+
+
+def log_path(out: Path, plan: Plan, number: int) -> Path:
+    return out / "histories" / plan.name / f"{number:02d}.json"
 
 
 @dataclass
@@ -32,6 +37,7 @@ class History:
     """`holds` and `joints` have a row for each control step.
 
     `beliefs` has one for each decision: its time, and whether each stage looked done.
+    `causes` has the time and cause of each event that gave one.
     """
 
     holds: list[list[bool]]
@@ -40,6 +46,7 @@ class History:
     struck: list[tuple[float, str]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     beliefs: list[tuple[float, list[float]]] = field(default_factory=list)
+    causes: list[tuple[float, str]] = field(default_factory=list)
     succeeded: bool = False
 
     def labels(self, task: Task) -> list[Label]:

@@ -80,6 +80,8 @@ def _updates(
             world.history.beliefs.append((world.time_s, [verdict.done for verdict in said]))
             for each in update.transitions if update else ():
                 world.history.events.append(Event(world.time_s, each.kind, each.stage))
+                if each.diagnosis:
+                    world.history.causes.append((world.time_s, each.diagnosis.cause.value))
         onlooker()
         yield update
         world.step()

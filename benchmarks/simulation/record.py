@@ -15,7 +15,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from benchmarks.simulation import demonstrations
 from benchmarks.simulation.faults import COUNT, FIRST_TRIAL, Fault, Injection, faults_of
-from benchmarks.simulation.history import History
+from benchmarks.simulation.history import History, log_path
 from benchmarks.simulation.plans import PLANS, Plan, numbers_from, plans_from
 from benchmarks.simulation.rig import CAMERAS, CONTROL_HZ, JOINTS, START_NS, STEPS_PER_FRAME
 from benchmarks.simulation.scene import Scene
@@ -63,7 +63,7 @@ def _rows(history: History, plan: Plan) -> list[LabelRow]:
 def record(plan: Plan, out: Path, numbers: Sequence[int]) -> None:
     folder, scene, labels = out / plan.name, None, {}
     for number in numbers:
-        bag, log = folder / f"{number:02d}", demonstrations.log_path(out, plan, number)
+        bag, log = folder / f"{number:02d}", log_path(out, plan, number)
         if not (bag.exists() and log.exists()):
             scene = scene or Scene(plan.number, renders=True)
             faults = faults_of(plan, number)

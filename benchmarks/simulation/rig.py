@@ -1,10 +1,13 @@
 """The simulated robot's sensors and rates. Importing this needs no simulator."""
 
+from pathlib import Path
+
 import numpy as np
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float64]
 
+ROBOT_FILE = Path(__file__).parents[2] / "config" / "libero_panda.robot.yaml"
 CONTROL_HZ = 20
 STEPS_PER_FRAME = 4
 START_NS = 1_700_000_000 * 10**9

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.simulation.causes import count_causes
 from benchmarks.simulation.faults import Fault
 from benchmarks.simulation.history import History
 from benchmarks.simulation.rig import CONTROL_HZ
@@ -16,7 +17,7 @@ TOLERANCE_S = 0.5
 
 
 def count(history: History, task: Task) -> metrics.Counts:
-    history = replace(history, holds=_without_falls(history.holds))
+    history = without_falls(history)
     truth, events = Truth(task, history.labels(task)), history.events
     wrong, failed = metrics.wrong_advances(truth, events, TOLERANCE_S), []
     for each in history.attempts:
@@ -26,19 +27,20 @@ def count(history: History, task: Task) -> metrics.Counts:
         failed += [attempt] if each.fault or each.stage in during else []
     counts = metrics.count_events(truth, events, TOLERANCE_S, failed)
     counts.update(metrics.count_decisions(truth, history.beliefs))
+    counts.update(count_causes(history, history.causes))
     is_alarmed = any(_is_false_alarm(history, truth, event) for event in events)
     counts.update(runs=1, succeeded=int(history.succeeded), false_alarm=int(is_alarmed))
     return counts
 
 
-def _without_falls(holds: list[list[bool]]) -> list[list[bool]]:
+def without_falls(history: History) -> History:
     """A thing that is let go over its target, and lands there, was not dropped."""
-    rows, longest = np.array(holds), round(TOLERANCE_S * CONTROL_HZ)
+    rows, longest = np.array(history.holds), round(TOLERANCE_S * CONTROL_HZ)
     arrives = rows[1:] & ~rows[:-1]
     for step, stage in np.argwhere(arrives[:, :-1] & arrives[:, 1:]):
         falling = rows[max(0, step - longest) : step + 1, stage]
         falling[:] = np.maximum.accumulate(falling)
-    return [*rows.tolist()]
+    return replace(history, holds=rows.tolist())
 
 
 def _is_false_alarm(history: History, truth: Truth, event: Event) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from benchmarks.simulation.causes import cause_table
 from stageguard_ros.evaluation.markdown import DECISIONS, EVENTS, table
 from stageguard_ros.evaluation.metrics import Counts, decision_figures, event_figures
 
@@ -57,3 +58,5 @@ def tables(results: Mapping[Group, Counts]) -> Iterator[str]:
         yield table(
             rows, columns | {name: name for name in others}, f"{condition.capitalize()}, {first}"
         )
+        if condition == "faulty" and "student" in switchers:
+            yield cause_table(total(results, condition=condition, switcher="student"))

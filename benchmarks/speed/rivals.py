@@ -47,7 +47,8 @@ class EagerBackend:
         images = torch.tensor(reference_cases(bundle, "vision")[0]["images"])
         features = backbone.vision(images).shape[-1]
         projection = Projection(torch.zeros(features), torch.eye(features, settings.components))
-        model = StudentModel(backbone, projection, manifest.inputs, settings)
+        learned = sorted(manifest.instructions)
+        model = StudentModel(backbone, projection, manifest.inputs, learned, settings)
         merge_adapter(model.decider, backbone.language_key)
         self._graphs: dict[str, VisionGraph | DecisionGraph] = {
             "vision": VisionGraph(backbone.vision, model).to(DEVICE).eval(),

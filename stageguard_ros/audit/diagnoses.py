@@ -26,8 +26,8 @@ class Diagnoses:
         self._latest, diagnosis = update, update.diagnosis
         if diagnosis and not (before and before.time_s == diagnosis.time_s):
             self._moment = update
-            # The placeholder is dated anew at each decision, and counts only where a run ends.
-            if diagnosis.cause is not Cause.NO_PROGRESS:
+            # These two are dated anew at each decision, and count only where a run ends.
+            if not diagnosis.is_tentative and diagnosis.cause is not Cause.NO_PROGRESS:
                 self._keep_moment()
         for event in update.transitions:
             if event.diagnosis:

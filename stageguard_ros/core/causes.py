@@ -35,6 +35,7 @@ class Diagnosis:
     """`stage` is the one that is not done, and `time_s` the moment that shows why.
 
     `region` is what spoke most against the stage at that moment. Old bundles cannot tell.
+    While nothing has gone wrong it `is_tentative`, and counts only if the run ends there.
     """
 
     cause: Cause
@@ -42,6 +43,7 @@ class Diagnosis:
     time_s: float
     text: str
     region: Region | None = None
+    is_tentative: bool = False
 
 
 @lru_cache(maxsize=256)

@@ -51,6 +51,7 @@ class Prediction:
 
     A `transient` problem makes the monitor blind only if it lasts or keeps coming back.
     `seen` is how likely each stage is done by the present frames alone, asked about or not.
+    `travel` is the robot's so far, and `usual_travel` what each stage takes in a demonstration.
     """
 
     verdicts: Mapping[int, Verdict] = field(default_factory=dict)
@@ -60,6 +61,8 @@ class Prediction:
     view: WindowView[Floats] | None = None
     traits: Mapping[str, str] = field(default_factory=dict)
     seen: Mapping[int, float] = field(default_factory=dict)
+    travel: float = 0.0
+    usual_travel: Mapping[int, float] = field(default_factory=dict)
     openings: tuple[float, ...] = ()  # Of each gripper, from 0 for closed to 1.
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from stageguard_ros.core.events import Prediction, Verdict
+from stageguard_ros.core.perception.student import Encoded
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Observation, Pixels
@@ -40,12 +41,12 @@ class Baseline(Protocol):
 class CachingStudent(BundleStudent):
     """It remembers recent frames, since most probes show the same ones again."""
 
-    _tokens: dict[str, Floats] | None = None
+    _tokens: dict[str, Encoded] | None = None
 
     def run(self, task: Task, observations: Stream, settings: MonitorSettings) -> Run:
         return Trace.record(self, task, observations, settings).replay(self.thresholds)
 
-    def encode(self, images: Pixels) -> Floats:
+    def encode(self, images: Pixels) -> Encoded:
         if self._tokens is None or len(self._tokens) > _FRAMES_REMEMBERED:
             self._tokens = {}
         if (key := digest("", [images.tobytes()])) not in self._tokens:

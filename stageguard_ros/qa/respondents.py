@@ -37,7 +37,7 @@ class StudentRespondent:
                 images = record.views(picture, student.spec.cameras)
                 views = [student.prepare(Frame("", 0, image.copy)) for image in images]
                 try:
-                    self._known[name] = student.encode(np.stack(views))
+                    self._known[name] = student.encode(np.stack(views)).tokens
                 except StageGuardError as error:
                     return f"Cannot tell: {error}"
         view = question_view([self._known[name] for name in record.images], student.spec)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -24,14 +25,17 @@ def to_bytes(frames: DoneFrames) -> bytes:
     return bytes(save(arrays))
 
 
+def read(path: Path) -> DoneFrames:
+    frames: dict[str, dict[str, bytes]] = {}
+    for key, array in load_file(path).items():
+        instruction, _, camera = key.rpartition("\n")
+        frames.setdefault(instruction, {})[camera] = array.tobytes()
+    return frames
+
+
 def read_done_frames(bundle: Bundle) -> DoneFrames:
     """Empty for a bundle from before version 4."""
-    frames: dict[str, dict[str, bytes]] = {}
-    if DONE_FRAMES in bundle.manifest.checksums:
-        for key, array in load_file(bundle.folder / DONE_FRAMES).items():
-            instruction, _, camera = key.rpartition("\n")
-            frames.setdefault(instruction, {})[camera] = array.tobytes()
-    return frames
+    return read(bundle.folder / DONE_FRAMES) if DONE_FRAMES in bundle.manifest.checksums else {}
 
 
 def decode(jpeg: bytes) -> Pixels:

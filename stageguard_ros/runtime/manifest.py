@@ -17,7 +17,8 @@ from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.files.stored import DAMAGED, from_stored, to_stored
 
-BUNDLE_VERSION = 3  # 2 adds the scores of options, and 3 a second statistic of the scene.
+# 2 adds the scores of options, 3 a second statistic of the scene, and 4 the verifier.
+BUNDLE_VERSION = 4
 
 MANIFEST = "bundle.json"
 ADAPTER = "adapter.safetensors"
@@ -62,7 +63,10 @@ class WordingSpec:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`checksums` lists every file. A slim bundle lacks those that come from the base model."""
+    """`checksums` lists every file. A slim bundle lacks those that come from the base model.
+
+    `verified` are the instructions that the vision graph judges too, in the order of its outputs.
+    """
 
     base_model: str
     inputs: InputSpec
@@ -79,6 +83,7 @@ class Manifest:
     training: Mapping[str, Any]
     default_task: str = ""
     traits: tuple[Trait, ...] = ()
+    verified: tuple[str, ...] = ()
     version: int = 1
 
     @property
@@ -96,7 +101,7 @@ class Manifest:
     @property
     def own_files(self) -> tuple[str, ...]:
         graphs = (graph.onnx for graph in self.graphs.values())
-        optional = (DONE_FRAMES,) * (DONE_FRAMES in self.checksums)
+        optional = (DONE_FRAMES,) * bool(self.verified or DONE_FRAMES in self.checksums)
         return (ADAPTER, REFERENCE, RECIPE, OOD_DETECTOR, *graphs, *optional)
 
     @property

@@ -9,6 +9,8 @@ import numpy as np
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.perception.student import Encoded
+from stageguard_ros.core.perception.verification import Sight, sights_of
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame, Pixels
 from stageguard_ros.core.wording.resolver import Resolver
@@ -65,19 +67,27 @@ class BundleStudent:
     def prepare(self, frame: Frame) -> Pixels:
         return preprocess.prepare(frame, self._manifest.image_size)
 
-    def encode(self, images: Pixels) -> Floats:
+    def encode(self, images: Pixels) -> Encoded:
         outputs = self.backend.run("vision", {"images": images})
         self._ood.check(outputs["scene"], self.spec.cameras)
-        return outputs["tokens"]
+        if not (learned := self._manifest.verified):
+            return Encoded(outputs["tokens"])
+        verified = outputs["verified"], outputs["objections"]
+        return Encoded(outputs["tokens"], sights_of(learned, *verified, len(images)))
 
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
-        verdicts = []
+        rows: list[list[float]] = []
         for prompt in self._pack(tuple(instructions), self._manifest.questions):
             inputs = decision_inputs(view, prompt, stack=False)
-            answers = self.backend.run("decision", inputs)["answers"]
-            for done, *rest in answers[: prompt.count].tolist():
-                verdicts.append(Verdict(self._manifest.calibration.apply(done), *rest))
-        return verdicts
+            rows += self.backend.run("decision", inputs)["answers"][: prompt.count].tolist()
+        pairs = zip(instructions, rows, strict=True)
+        return [self._verdict(view.sights.get(text), *answers) for text, answers in pairs]
+
+    def _verdict(
+        self, sight: Sight | None, done: float, progress: float, option: float | None = None
+    ) -> Verdict:
+        done = self._manifest.calibration.apply(sight.verify(done) if sight else done)
+        return Verdict(done, progress, option, sight.region(self.spec.cameras) if sight else None)
 
     def close(self) -> None:
         self.backend.close()

@@ -6,7 +6,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 from stageguard_ros.core.samples import Pixels
 from stageguard_ros.sensors.preprocess import shrink
 
-_MOST_CROPPED = 0.25
+_MOST_CROPPED = 0.12  # More would often cut off the object while its label stays.
 _JITTER = 0.3
 _TINT = 0.1  # Small, since an object may be known by its colour.
 _BLUR_CHANCE = 0.5

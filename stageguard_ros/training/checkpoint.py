@@ -19,9 +19,11 @@ class Checkpoint:
     path: Path
     parameters: Sequence[nn.Parameter]
     optimiser: torch.optim.AdamW
+    pretrained: nn.Module
 
     def save(self, steps_done: int) -> None:
         tensors = {"steps_done": torch.tensor(steps_done)}
+        tensors |= {k: v.cpu().contiguous() for k, v in self.pretrained.state_dict().items()}
         for number, parameter in enumerate(self.parameters):
             state = {"value": parameter, **self.optimiser.state[parameter]}
             tensors |= {f"{number}.{k}": v.detach().cpu().contiguous() for k, v in state.items()}
@@ -33,6 +35,7 @@ class Checkpoint:
             tensors = load(self.path.read_bytes())
         except (FileNotFoundError, SafetensorError):
             return 0
+        self.pretrained.load_state_dict({k: tensors[k] for k in self.pretrained.state_dict()})
         state = {}
         for number, parameter in enumerate(self.parameters):
             parameter.data.copy_(tensors[f"{number}.value"])

@@ -22,7 +22,7 @@ from stageguard_ros.training.settings import TrainSettings
 
 _WARM_UP = 0.05
 _CHECKPOINT_STEPS = 25
-_PRETRAINING_STEPS_A_STEP = 3
+_PRETRAINING_STEPS_A_STEP = 4
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Fitter:
         optimiser = torch.optim.AdamW(
             trained, settings.learning_rate, weight_decay=0.05, fused=True
         )
-        checkpoint = Checkpoint(path, trained, optimiser)
+        checkpoint = Checkpoint(path, trained, optimiser, model.verifier)
         if first := checkpoint.restore():
             _log.info("Resuming at step %d of %d", first, total)
         else:

@@ -1,6 +1,6 @@
 """What a student in training says of a demonstration, from the features at hand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,12 +8,15 @@ import torch
 from stageguard_ros.core.events import Prediction, Verdict
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.lpu import LpuWindow, WindowView
+from stageguard_ros.core.perception.verification import sights_of
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.evaluation.replay import Trace
 from stageguard_ros.runtime.prompts import PromptWriter
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.model.student import StudentModel
+from stageguard_ros.training.pretrain import verify
 
 _WINDOWS_A_PASS = 32
 
@@ -35,8 +38,11 @@ class Inference:
         return [window.push(*row) for row in zip(demonstration.times_s, *columns, strict=True)]
 
     @torch.no_grad()
-    def trace(self, demonstration: Demonstration) -> Trace:
-        """Uncalibrated, and without the checks by which a monitor abstains."""
+    def trace(self, demonstration: Demonstration, verified: bool = True) -> Trace:
+        """Uncalibrated, and without the checks by which a monitor abstains.
+
+        Before its first round of training, the verifier knows nothing.
+        """
         task, views = demonstration.truth.task, self.views(demonstration)
         prompt = self.writer.write([stage.instruction for stage in task.leaves])
         text = [*map(self._put, (prompt.text, prompt.text_owner, prompt.text_position))]
@@ -53,8 +59,23 @@ class Inference:
                 Prediction({stage: Verdict(*pair) for stage, pair in enumerate(row)}, view.moving)
                 for view, row in zip(some, answers, strict=True)
             ]
+        if verified:
+            moments = zip(*verify(self.model.verifier, demonstration), strict=True)
+            predictions = [
+                self._verified(prediction, task, *outputs)
+                for prediction, outputs in zip(predictions, moments, strict=True)
+            ]
         observations = demonstration.observations(self.spec.joint_names)
         return Trace(task, RECORDED, list(zip(observations, predictions, strict=True)))
+
+    def _verified(self, said: Prediction, task: Task, *outputs: Floats) -> Prediction:
+        logits, objections = outputs
+        sights = sights_of(self.model.instructions, logits, objections, len(self.spec.cameras))
+        verdicts = {
+            stage: replace(each, done=sights[task.leaves[stage].instruction].verify(each.done))
+            for stage, each in said.verdicts.items()
+        }
+        return replace(said, verdicts=verdicts)
 
     def _put(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array).to(self.model.projection.mean)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 from stageguard_ros.core.errors import located
 from stageguard_ros.core.events import Transition
@@ -18,8 +20,13 @@ from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import OOD_DETECTOR
 from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.runtime.prompts import PromptWriter
-from stageguard_ros.training.data.demonstrations import Demonstration, measure_inputs, widened
-from stageguard_ros.training.data.frames import Frames
+from stageguard_ros.training.data.demonstrations import (
+    Demonstration,
+    measure_inputs,
+    widened,
+    with_stage_travel,
+)
+from stageguard_ros.training.data.frames import Frames, instructions_of
 from stageguard_ros.training.data.projection import fit_projection, project
 from stageguard_ros.training.data.targets import frame_targets
 from stageguard_ros.training.feedback import Beliefs, infer_labels, with_times
@@ -28,7 +35,7 @@ from stageguard_ros.training.inference import Inference
 from stageguard_ros.training.model.backbone import Backbone
 from stageguard_ros.training.model.student import StudentModel
 from stageguard_ros.training.model.weights import DETECTORS, load_weights, read_weights
-from stageguard_ros.training.pretrain import pretrain
+from stageguard_ros.training.pretrain import fit_verifier, verify
 from stageguard_ros.training.settings import TrainSettings
 
 _SPOILED = 2.0  # Times the limit of what is familiar. A fault in plain view stays well below.
@@ -51,7 +58,7 @@ class Preparation:
         """The demonstrations come back with their patches projected, and all with labels."""
         rig, init = self.data.rig, self.init
         spec = measure_inputs(encoded, rig.cameras, rig.joints, rig.robot)
-        spec = widened(init.manifest.inputs, spec) if init else spec
+        spec = with_stage_travel(widened(init.manifest.inputs, spec) if init else spec, encoded)
         weights = read_weights(init, backbone.language_key) if init else {}
         projection = fit_projection(encoded, self.settings.components, weights.get(DETECTORS))
         process = self.hardware.accelerator.process_index
@@ -59,7 +66,7 @@ class Preparation:
             project(each, projection, work / f"{number}-{process}.projected")
             for number, each in enumerate(encoded)
         ]
-        model = StudentModel(backbone, projection, spec, self.settings)
+        model = StudentModel(backbone, projection, spec, instructions_of(encoded), self.settings)
         if weights:
             load_weights(model, weights)
         student = Inference(model.to(self.hardware.device), spec, writer)
@@ -70,13 +77,25 @@ class Preparation:
     def _labelled(self, student: Inference, runs: Sequence[Demonstration]) -> list[Demonstration]:
         def learn(labelled: Sequence[Demonstration]) -> Beliefs:
             targets = [frame_targets(each, each.poses(student.spec)) for each in labelled]
-            frames, settings = Frames(labelled, targets), self.settings
-            return pretrain(
-                student.model, frames, settings.steps, settings, self.hardware, borrow=True
-            ).done
+            model, settings = student.model, self.settings
+            model.start_verifier()
+            verifier, frames = (
+                deepcopy(model.verifier),
+                Frames(labelled, targets, model.instructions),
+            )
+            fit_verifier(verifier, frames, settings.steps, settings, self.hardware)
+
+            def beliefs(run: Demonstration) -> Floats:
+                own = [model.instructions.index(s.instruction) for s in run.truth.task.leaves]
+                return np.asarray(expit(verify(verifier, run)[0][:, own]))
+
+            return beliefs
 
         def own_beliefs(run: Demonstration) -> Floats:
-            said = (prediction.verdicts.values() for _, prediction in student.trace(run).steps)
+            said = (
+                prediction.verdicts.values()
+                for _, prediction in student.trace(run, verified=False).steps
+            )
             return np.array([[verdict.done for verdict in its] for its in said], np.float32)
 
         _log.info(
@@ -99,7 +118,8 @@ class Preparation:
             if not self.init:
                 return ()
             calibration = self.init.manifest.calibration
-            return student.trace(run).calibrated(calibration).replay(calibration.thresholds).events
+            trace = student.trace(run, verified=False)
+            return trace.calibrated(calibration).replay(calibration.thresholds).events
 
         with located(f"episode {source.entry.id}"):
             return replace(source, marks=with_times(source.marks, cache(events)))

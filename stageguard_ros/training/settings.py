@@ -20,7 +20,7 @@ class TrainSettings(Schema):
     vision_layers: int = setting(2, "Layers of the vision tower that are kept.", (1, 12))
     language_layers: int = setting(2, "Layers of the language model that are kept.", (1, 30))
     lora_rank: int = setting(8, "Rank of the LoRA adapter.", (1, 64))
-    components: int = setting(192, "Principal components kept of each image patch.", (8, 768))
+    components: int = setting(384, "Principal components kept of each image patch.", (8, 768))
     detectors: int = setting(128, "Features that the frame pooler looks for.", (8, 1024))
     views: int = setting(4, "Versions of each frame: the plain one, and augmented ones.", (1, 32))
     max_images: int = setting(
@@ -52,7 +52,6 @@ PRESETS = {
     "thorough": TrainSettings(views=6, max_images=30_000, steps=1200, batch_size=24),
     # The shipped student's: eight simulated tasks in one bundle.
     "libero_10": TrainSettings(
-        components=384,
         detectors=256,
         views=5,
         max_images=200_000,

@@ -99,6 +99,7 @@ class Trainer:
             manifest = describe_student(data, spec, settings, processes)
             manifest = with_explainer(manifest, explanations, rationales, text_tokens)
             manifest = replace(with_parent(manifest, self.init), calibration=validation.calibration)
+            manifest = replace(manifest, verified=model.instructions)
             shutil.rmtree(draft := work / "bundle", ignore_errors=True)
             draft.mkdir()
             write_bundle(draft, manifest, backbone, student, demonstrations, self.init)

@@ -43,12 +43,12 @@ def test_a_run_that_fails_long_after_a_drop_is_dated_at_the_drop():
     assert run["cause_region"] == regress["cause_region"] == vars(REGION)
 
 
-def test_each_run_that_just_ends_has_no_progress_and_a_still_of_its_end():
+def test_each_run_that_just_ends_has_no_known_cause_and_a_still_of_its_end():
     scene = Scene(repeat=True)
     updates = scene.play(1, PICK)
     scene.time_s += 60
     found, kept = audited(updates + scene.play(2, PICK))
-    assert [run["cause"] for run in found["runs"]] == ["no_progress"] * 2
+    assert [run["cause"] for run in found["runs"]] == ["cannot_say"] * 2
     assert [run["end"] for run in found["runs"]] == kept
 
 

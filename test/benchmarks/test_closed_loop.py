@@ -88,10 +88,10 @@ def test_the_timer_counts_from_the_start_of_the_skill():
 
 
 def test_finished_runs_are_reused_only_by_the_same_code(tmp_path, monkeypatch):
-    before = contestants.Contest(tmp_path).folder("oracle")
-    assert contestants.Contest(tmp_path).folder("oracle") == before
+    before = contestants.Contest(tmp_path).folder("oracle", PLANS[2])
+    assert contestants.Contest(tmp_path).folder("oracle", PLANS[2]) == before
     monkeypatch.setattr(cache, "code_version", lambda *_: "another")
-    assert contestants.Contest(tmp_path).folder("oracle") != before
+    assert contestants.Contest(tmp_path).folder("oracle", PLANS[2]) != before
 
 
 def test_seeds_and_tasks_are_lists_and_ranges():

@@ -12,6 +12,7 @@ from stageguard_ros.audit import auditor
 from stageguard_ros.audit.compatibility import rig_for
 from stageguard_ros.core.errors import TransientError
 from stageguard_ros.core.events import Verdict
+from stageguard_ros.core.perception.student import Encoded
 from stageguard_ros.core.plan.labels import Label, Truth
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.robot import Robot
@@ -53,7 +54,7 @@ class PixelStudent(ScriptedStudent):
     def encode(self, images):
         if images[0, 0, 0, 2]:
             raise TransientError("strange")
-        return images[0, 0, 0] / np.float32(100)
+        return Encoded(images[0, 0, 0] / np.float32(100))
 
     def judge(self, view, instructions):
         beliefs = (0.85 * view.frames[-1] + 0.15 * view.frames[1]).tolist()

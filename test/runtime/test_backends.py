@@ -96,7 +96,9 @@ def verdicts(student, bundle):
         images = np.stack([shrink(moment.images[camera], 128) for camera in spec.cameras])
         readings = [bundle.manifest.robot.convert(*each) for each in moment.joints.items()]
         joints = np.array(readings, np.float32)
-        view = window.push(moment.time_s, spec.pose(joints, images), joints, student.encode(images))
+        view = window.push(
+            moment.time_s, spec.pose(joints, images), joints, student.encode(images).tokens
+        )
         rows.append([(each.done, each.progress) for each in student.judge(view, asked)])
     return np.array(rows)
 

@@ -23,7 +23,7 @@ def lit_stove(student):
     """Six seconds in: the stove is on, and the pot has not been touched."""
     latest = {topic: message for topic, _, message in bags.example_messages(until_s=6)}
     images = [shrink(decode(latest[topic]), 128) for topic in (example.FRONT, example.WRIST)]
-    frames = (student.encode(np.stack(images)),) * student.spec.frame_slots
+    frames = (student.encode(np.stack(images)).tokens,) * student.spec.frame_slots
     return WindowView(frames, np.zeros(student.spec.joint_features, np.float32), moving=False)
 
 

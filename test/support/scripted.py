@@ -6,6 +6,7 @@ from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
 from stageguard_ros.core.perception.predictor import StudentPredictor
+from stageguard_ros.core.perception.student import Encoded
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
@@ -39,7 +40,7 @@ class ScriptedStudent:
         return frame.load()
 
     def encode(self, images):
-        return images[:, 0, 0].astype(np.float32)
+        return Encoded(images[:, 0, 0].astype(np.float32))
 
     def judge(self, view, instructions):
         self.views.append(view)

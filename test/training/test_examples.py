@@ -28,7 +28,9 @@ def demonstration():
     patches = TIMES.astype(np.float16).reshape(-1, 1, 1, 1, 1)
     thumbnails = np.zeros((200, 1, 16, 16, 3), np.uint8)
     arrays = TIMES, joints, thumbnails, patches, thumbnails[0], patches[..., 0, :]
-    return Demonstration(Truth(PLAN, LABELS), *arrays)
+    return Demonstration(
+        Truth(PLAN, LABELS), *arrays, np.zeros((200, 1, 1, 2), np.uint8), [True], {}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +118,12 @@ def test_a_stage_is_taught_as_done_just_before_its_label_and_no_earlier(demonstr
 def test_a_repeated_instruction_is_labelled_by_its_current_occurrence(demonstration, spec):
     task = Task("t", "t", tuple(Stage(name, "press", "end") for name in "abc"))
     truth = Truth(task, [Label("a", 0, 4), Label("b", 4, 10), Label("c", 10, 12)])
-    examples = Examples([replace(demonstration, truth=truth)], spec, ExplanationTargets(), 0)
+    examples = Examples(
+        [replace(demonstration, truth=truth, effects=np.zeros((200, 1, 1, 3), np.uint8))],
+        spec,
+        ExplanationTargets(),
+        0,
+    )
     batch = examples.batch(2000, np.random.default_rng(0))
     taught = (batch.asks == batch.instructions.index("press")) & (batch.done_weight > 0)
     assert taught.sum(axis=1).max() == 1

@@ -19,7 +19,7 @@ from stageguard_ros.training.model.pooler import scene_statistics
 from support.scripted import PLAN
 
 TIMES = np.arange(150) / 5
-RUN = Demonstration(Truth(PLAN, ()), TIMES, *[None] * 5)
+RUN = Demonstration(Truth(PLAN, ()), TIMES, *[None] * 8)
 PICKED = Mark(Kind.ADVANCE, "pick", 5.2, is_right=True)
 
 
@@ -83,7 +83,7 @@ def test_a_right_event_may_come_sooner_and_a_wrong_one_counts_only_where_it_was(
 
 def scenes_about(axis, rng):
     scenes = rng.normal(size=(4, 200, 1, 1, 32)) + 20 * np.tile(np.eye(16)[axis], 2)
-    return [SimpleNamespace(scenes=each, unsure=None) for each in scenes]
+    return [SimpleNamespace(scenes=each, unsure=None, fixed_cameras=[True]) for each in scenes]
 
 
 @pytest.mark.parametrize("statistics", [1, 2])
@@ -101,7 +101,10 @@ def test_a_view_with_the_usual_mean_but_no_variety_is_strange():
     torch.manual_seed(0)
     patches = torch.randn(4, 200, 1, 1, 64, 16)
     detector = fit_ood_detector(
-        [SimpleNamespace(scenes=each.numpy(), unsure=None) for each in scene_statistics(patches)]
+        [
+            SimpleNamespace(scenes=each.numpy(), unsure=None, fixed_cameras=[True])
+            for each in scene_statistics(patches)
+        ]
     )
     usual = torch.randn(50, 1, 64, 16)
     plain = 0.1 * usual + 0.9 * usual.mean(dim=-2, keepdim=True)

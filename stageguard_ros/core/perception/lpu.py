@@ -1,12 +1,14 @@
 """Local process units (LPUs): where the current one began, and the window a student is shown."""
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.verification import Sight
 from stageguard_ros.core.samples import Floats
 
 # Distances are in seconds of travel at the demonstrations' typical speed.
@@ -68,11 +70,14 @@ class WindowView(Generic[T]):
     `frames` holds the unit's start, each lag and the present. `joints` holds the change since each
     lag and since the unit's start, then each gripper's opening. Absolute angles and the time are
     left out: with ten demonstrations a student memorises them.
+    `sights` are the verifier's of the present, by learned instruction.
     """
 
     frames: tuple[T, ...]
     joints: Floats
     moving: bool
+    travel: float = 0.0
+    sights: Mapping[str, Sight] = field(default_factory=dict)
 
 
 class LpuWindow(Generic[T]):
@@ -108,6 +113,7 @@ class LpuWindow(Generic[T]):
             frames=(self._unit_start.frames, *earlier, frames),
             joints=self._joint_features(now, openings),
             moving=self._cutter.moving,
+            travel=now.travel,
         )
 
     def _nearest(self, travel: float) -> _Step[T]:

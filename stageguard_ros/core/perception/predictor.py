@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -81,8 +82,19 @@ class StudentPredictor(Predictor):
         except StageGuardError as error:
             return Prediction(problem=str(error), transient=isinstance(error, TransientError))
         by_stage = dict.fromkeys(stages, _UNJUDGED) | dict(zip(wordings, verdicts, strict=True))
-        openings = tuple(observation.joints[self.spec.joint_names[i]] for i in self.spec.grippers)
-        return Prediction(by_stage, view.moving, view=view, traits=traits, openings=openings)
+        every, usual = self.wordings(task, range(len(task.leaves))), dict(self.spec.stage_travel)
+        return Prediction(
+            by_stage,
+            view.moving,
+            view=view,
+            traits=traits,
+            seen={i: view.sights[text].done for i, text in every.items() if text in view.sights},
+            travel=view.travel,
+            usual_travel={i: usual[text] for i, text in every.items() if text in usual},
+            openings=tuple(
+                observation.joints[self.spec.joint_names[i]] for i in self.spec.grippers
+            ),
+        )
 
     @staticmethod
     def wordings(task: Task, stages: Sequence[int]) -> dict[int, str]:
@@ -95,6 +107,7 @@ class StudentPredictor(Predictor):
         joints, images = checked_inputs(self.spec, observation, self._student.prepare)
         pose = self.spec.pose(joints, images)
         self._cameras.check(observation.time_s, images, pose)
-        if not np.isfinite(tokens := self._student.encode(images)).all():
+        if not np.isfinite((encoded := self._student.encode(images)).tokens).all():
             raise StageGuardError("the vision graph returned NaN; try precision fp32")
-        return self._window.push(observation.time_s, pose, joints, tokens)
+        view = self._window.push(observation.time_s, pose, joints, encoded.tokens)
+        return replace(view, sights=encoded.sights)

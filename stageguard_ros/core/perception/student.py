@@ -1,15 +1,25 @@
 """What the monitor needs from a student."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.perception.multiple_choice import Trait
+from stageguard_ros.core.perception.verification import Sight
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame, Pixels
 from stageguard_ros.core.settings import Thresholds
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One moment's `tokens`, which the window caches, and the verifier's `sights` of it."""
+
+    tokens: Floats
+    sights: Mapping[str, Sight] = field(default_factory=dict)
 
 
 class Student(Protocol):
@@ -27,8 +37,8 @@ class Student(Protocol):
     def prepare(self, frame: Frame) -> Pixels:
         """The frame in RGB, shrunk to the student's square, whose side is a multiple of 16."""
 
-    def encode(self, images: Pixels) -> Floats:
-        """Tokens for one prepared image of each camera. The window caches them.
+    def encode(self, images: Pixels) -> Encoded:
+        """From one prepared image of each camera.
 
         Raises if a view is unlike any that the student was trained on.
         """

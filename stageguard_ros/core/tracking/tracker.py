@@ -174,7 +174,7 @@ class Tracker:
         return transitions
 
     def diagnosis(self) -> Diagnosis | None:
-        return self._diagnoser.current()
+        return self._diagnoser.current(self._attempt.stalled or self._attempt.timed_out)
 
     def status(self) -> Status:
         verdict = Verdict(1.0, 1.0) if self.finished else self._attempt.verdict

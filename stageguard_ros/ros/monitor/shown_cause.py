@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from stageguard_ros.core.causes import Cause, Diagnosis
+from stageguard_ros.core.causes import Diagnosis
 from stageguard_ros.core.events import Kind, State, Update
 from stageguard_ros.core.samples import Frame
 
@@ -40,10 +40,7 @@ class CauseFollower:
                 self._until_s = event.time_s + _LINGER_S
             elif event.kind in (Kind.ADVANCE, Kind.RESUME):
                 self._until_s = -math.inf
-        # While nothing has gone wrong, the monitor's diagnosis is a placeholder.
-        if diagnosis and (
-            diagnosis.cause is not Cause.NO_PROGRESS or status.state is State.STALLED
-        ):
+        if diagnosis and not diagnosis.is_tentative:
             self._keep(diagnosis, update)
         elif status.time_s >= self._until_s:
             self._latest = None

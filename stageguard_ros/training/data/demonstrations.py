@@ -1,5 +1,6 @@
 """A demonstration as training holds it, and the input spec measured on a set of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec, is_grey
-from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Floats, Observation, Pixels
 from stageguard_ros.labelling.signals import Signals
+from stageguard_ros.runtime.done_frames import DoneFrames
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Demonstration:
     """Arrays with a row for each moment.
 
     `patches` is [moment, view, camera, patch, feature], and `scenes` their `scene_statistics`.
+    `effects` is what splicing did to each label, as [moment, view, camera, stage].
     Where the labels were inferred, `unsure` marks the [moment, stage] not to learn from.
     """
 
@@ -29,6 +32,9 @@ class Demonstration:
     patches: NDArray[np.float16]
     example_images: Pixels
     scenes: Floats
+    effects: NDArray[np.uint8]
+    fixed_cameras: NDArray[np.bool_]
+    done_frames: DoneFrames
     unsure: NDArray[np.bool_] | None = None
 
     def poses(self, spec: InputSpec) -> Floats:
@@ -46,6 +52,12 @@ class Demonstration:
         columns = dict(zip(joints, self.joints.T.astype(float), strict=True))
         view = self.thumbnails.reshape(len(self.times_s), -1).astype(float)
         return Signals(self.times_s, columns, view)
+
+
+def roaming_cameras(demonstrations: Sequence[Demonstration]) -> NDArray[np.bool_]:
+    """Those that move, on a robot that also has a fixed one."""
+    fixed = np.mean([each.fixed_cameras for each in demonstrations], axis=0) > 0.5
+    return np.asarray(~fixed & fixed.any())
 
 
 def measure_inputs(
@@ -77,6 +89,19 @@ def measure_inputs(
         )
     moving = speeds[speeds > 0.1 * np.percentile(speeds, 90)]
     return replace(spec, typical_speed=float(np.median(moving)))
+
+
+def with_stage_travel(spec: InputSpec, demonstrations: Sequence[Demonstration]) -> InputSpec:
+    travels = defaultdict(list)
+    for each in demonstrations:
+        poses, task = each.poses(spec), each.truth.task
+        travel = np.linalg.norm(np.diff(poses, axis=0, prepend=poses[:1]), axis=1).cumsum()
+        for label in (label for label in each.truth.labels if label.outcome is Outcome.DONE):
+            start, end = np.interp([label.start_s, label.end_s], each.times_s, travel)
+            travels[task.leaves[task.index(label.stage)].instruction].append(end - start)
+    usual = {text: round(float(np.median(its)), 3) for text, its in travels.items()}
+    known = dict(spec.stage_travel) | {text: each for text, each in usual.items() if each > 0}
+    return replace(spec, stage_travel=tuple(known.items()))
 
 
 def _measure_joints(readings: Floats, names: Sequence[str], robot: Robot) -> tuple[JointSpec, ...]:

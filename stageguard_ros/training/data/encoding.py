@@ -1,28 +1,30 @@
-"""Reads labelled episodes, and encodes each frame once, plain and augmented."""
+"""Encodes each frame of the labelled episodes once: plain, and spliced and augmented."""
 
-import logging
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 from tqdm import tqdm
 
 from stageguard_ros.core.errors import located
-from stageguard_ros.core.perception.health import check_not_blank
-from stageguard_ros.core.perception.inputs import thumbnails
-from stageguard_ros.core.samples import Observation, Pixels
+from stageguard_ros.core.samples import Pixels
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.files.atomic import atomic_file, write_bytes
 from stageguard_ros.files.cache import result_key
-from stageguard_ros.recordings.dataset import Timesteps
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.recordings.rig import Rig
+from stageguard_ros.runtime import done_frames
 from stageguard_ros.sensors.augmentation import augment
-from stageguard_ros.sensors.preprocess import prepare, shrink
+from stageguard_ros.sensors.preprocess import shrink
+from stageguard_ros.training.data.counterfactuals import KEPT, Splicer
 from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.footage import Footage, read_footage
+from stageguard_ros.training.data.held_objects import HeldObjectSplicer
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.model.pooler import Projection, scene_statistics
 from stageguard_ros.training.settings import TrainSettings
@@ -30,8 +32,6 @@ from stageguard_ros.training.settings import TrainSettings
 _FEWEST_VIEWS = 2
 _USUAL_OVERRUN = 1.1  # A recording's length over that of its labels.
 _IMAGES_A_PASS = 32
-
-_log = logging.getLogger(__name__)
 
 
 def choose_views(data: LabelledData, settings: TrainSettings) -> int:
@@ -63,7 +63,10 @@ class Encoder:
         settings, accelerator = self._settings, self._hardware.accelerator
         views = choose_views(data, settings)
         recipe = settings.base_model, settings.image_size, settings.vision_layers, settings.seed
-        stems = [result_key(recipe, views, data.rig, each.stamps) for each in data.sources]
+        stems = [
+            result_key(recipe, views, data.rig, each.stamps, each.truth.task, each.truth.labels)
+            for each in data.sources
+        ]
         jobs = [(n, source, self._folder / stems[n]) for n, source in enumerate(data.sources)]
         share = jobs[accelerator.process_index :: accelerator.num_processes]
         for number, source, stem in tqdm(
@@ -87,58 +90,53 @@ class Encoder:
         return encode
 
     def _encode(self, rig: Rig, source: Source, count: int, stem: Path) -> None:
-        examples: list[Pixels] = []
-        waiting: list[Pixels] = []
-        scenes: list[np.ndarray] = []
-        shape: list[int] = []
-
-        def flush() -> None:
-            stream.write((patches := self._patches(np.stack(waiting))).tobytes())
-            scenes.extend(scene_statistics(torch.from_numpy(patches).float()).numpy())
-            shape[:] = len(scenes), *patches.shape[1:]
-            waiting.clear()
-
-        def load(observation: Observation) -> Pixels:
-            views = self._views(observation, count)
-            for frame, thumbnail in zip(
-                observation.frames, small := thumbnails(views[0]), strict=True
-            ):
-                check_not_blank(frame.camera, thumbnail)
-            if len(waiting) * count * len(rig.cameras) >= _IMAGES_A_PASS:
-                flush()
-            if not (len(scenes) + len(waiting)) % 25:
-                examples.append(views[0])
-            waiting.append(views)
-            return small.round().astype(np.uint8)
-
-        with atomic_file(stem.with_suffix(".features")) as path, path.open("wb") as stream:
-            steps = Timesteps.read(rig.observe(source.entry.episode, RECORDED.rate_hz), load)
-            times_s, joints, small = steps.arrays()
-            source.check_duration(times_s[-1])
-            flush()
-        skipped = [f"skipped {len(steps.problems)} moments: {each}" for each in steps.problems[:1]]
-        for warning in (*skipped, *source.entry.episode.warnings):
-            _log.warning("Episode %s: %s", source.entry.id, warning)
-        arrays: dict[str, np.ndarray] = {
-            "times_s": times_s,
-            "joints": joints.astype(np.float32),
-            "thumbnails": np.stack(small),
-            "example_images": examples[len(examples) // 2],
-            "scenes": np.stack(scenes),
-            "shape": np.array(shape),
-        }
+        with read_footage(rig, source, self._settings.image_size, stem) as footage:
+            videos = footage.large.swapaxes(0, 1)
+            given = source.truth, footage.times_s
+            splicers: Sequence[Splicer | HeldObjectSplicer] = [Splicer(v, *given) for v in videos]
+            if not any(splicer.is_fixed for splicer in splicers):
+                splicers = [HeldObjectSplicer(v, *given, len(videos) == 1) for v in videos]
+            moments = np.arange(len(footage.times_s))
+            passes = -(-len(moments) * count * len(videos) // _IMAGES_A_PASS)
+            scenes, effects = [], []
+            with atomic_file(stem.with_suffix(".features")) as path, path.open("wb") as stream:
+                for some in np.array_split(moments, min(passes, len(moments))):
+                    made = [self._views(footage, splicers, moment, count) for moment in some]
+                    patches = self._patches(np.stack([views for views, _ in made]))
+                    stream.write(patches.tobytes())
+                    scenes.append(scene_statistics(torch.from_numpy(patches).float()).numpy())
+                    effects += [its for _, its in made]
+            arrays: dict[str, np.ndarray] = {
+                "times_s": footage.times_s,
+                "joints": footage.joints,
+                "thumbnails": footage.thumbnails,
+                "example_images": np.array(footage.plain[len(moments) // 2]),
+                "scenes": np.concatenate(scenes),
+                "effects": np.stack(effects),
+                "fixed_cameras": np.array([splicer.is_fixed for splicer in splicers]),
+                "shape": np.array([len(moments), *patches.shape[1:]]),
+            }
+        write_bytes(stem.with_suffix(".done"), done_frames.to_bytes(footage.done_frames))
         write_bytes(stem.with_suffix(".moments"), save(arrays))
 
-    def _views(self, observation: Observation, count: int) -> Pixels:
-        """[view, camera, row, column, colour]. The first view is what the monitor would see."""
-        side = self._settings.image_size
-        # Decoded apart from the rest, since the monitor decodes a large frame straight to small.
-        plain = [prepare(frame, side) for frame in observation.frames]
-        images = [frame.load() for frame in observation.frames if count > 1]
-        augmented = [
-            [augment(image, side, self._rng) for image in images] for _ in range(count - 1)
-        ]
-        return np.array([plain, *augmented])
+    def _views(
+        self,
+        footage: Footage,
+        splicers: Sequence[Splicer | HeldObjectSplicer],
+        moment: int,
+        count: int,
+    ) -> tuple[Pixels, NDArray[np.uint8]]:
+        """[view, camera, row, column, colour], and what each does to every stage's label.
+
+        The first view is what the monitor would see.
+        """
+        side, rng = self._settings.image_size, self._rng
+        views = np.repeat(footage.plain[moment][None], count, axis=0)
+        effects = np.full((count, len(splicers), footage.stages), KEPT, np.uint8)
+        for view, (camera, splicer) in product(range(1, count), enumerate(splicers)):
+            image, effects[view, camera] = splicer.splice(moment, rng)
+            views[view, camera] = augment(image, side, rng)
+        return views, effects
 
     def _patches(self, views: Pixels) -> np.ndarray:
         with torch.no_grad():
@@ -148,8 +146,7 @@ class Encoder:
 
 def _load(source: Source, stem: Path) -> Demonstration:
     arrays = load_file(stem.with_suffix(".moments"))
-    with located(f"episode {source.entry.id}"):
-        source.check_duration(arrays["times_s"][-1])
     shape = tuple(arrays.pop("shape"))
     patches = np.memmap(stem.with_suffix(".features"), np.float16, "r", shape=shape)
-    return Demonstration(source.truth, patches=patches, **arrays)
+    frames = done_frames.read(stem.with_suffix(".done"))
+    return Demonstration(source.truth, patches=patches, done_frames=frames, **arrays)

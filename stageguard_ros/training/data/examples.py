@@ -3,7 +3,7 @@
 Ten demonstrations offer four shortcuts, and each has a counter here.
 
 - The clock: replays vary in speed and hold pauses, and progress is measured in travel.
-- The joints: some examples take their joints from another moment, and the video decides.
+- The arm: some examples take their joints and wrist cameras from another moment.
 - The direction of time: some replays turn back, and the label follows the frame.
 - Ignoring the instruction: each example is also asked about something that the robot is not doing.
 """
@@ -22,10 +22,12 @@ from stageguard_ros.core.perception.lpu import LpuWindow
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.core.settings import RECORDED
-from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.counterfactuals import DONE, KEPT, UNDONE, relabel
+from stageguard_ros.training.data.demonstrations import Demonstration, roaming_cameras
 from stageguard_ros.training.data.explanation_targets import ExplanationTarget, ExplanationTargets
 from stageguard_ros.training.data.frames import Frames, instructions_of
 from stageguard_ros.training.data.negative_instructions import negative_instructions
+from stageguard_ros.training.data.swaps import SWAP_EFFECTS, phases
 from stageguard_ros.training.data.targets import UNASKED_WEIGHT, frame_targets, stage_weights
 from stageguard_ros.training.model.student import QUESTIONS
 
@@ -33,7 +35,9 @@ _REPLAYS = 8
 _STEP_S = 1 / RECORDED.rate_hz
 _PAUSE_CHANCE = 0.02
 _REWINDS = 0.125
-_FOREIGN_JOINTS = 0.15
+_FOREIGN_JOINTS = 0.2
+_LET_GO = 0.3  # The share of windows with an object in hand whose gripper is opened.
+_OPEN, _WIDER = 0.9, 0.1
 _JOINT_NOISE = 0.15
 _AMBIGUOUS_S = 0.8  # This close to a transition, the video alone cannot settle the label.
 _NEGATIVES = 2  # In each batch.
@@ -71,6 +75,16 @@ class _Example:
     rewound: bool
 
 
+@dataclass(frozen=True)
+class _Window:
+    """An example as it is shown, and the `effects` of that on each stage's label."""
+
+    patches: NDArray[np.float16]
+    joints: Floats
+    effects: NDArray[np.uint8]
+    is_mixed: bool
+
+
 class Examples:
     def __init__(
         self,
@@ -89,6 +103,9 @@ class Examples:
         self._questions = min(QUESTIONS, max(len(task.leaves) for task in tasks)) + 1
         poses = [demonstration.poses(spec) for demonstration in demonstrations]
         self._targets = [frame_targets(d, p) for d, p in zip(demonstrations, poses, strict=True)]
+        pairs = zip(demonstrations, self._targets, strict=True)
+        self._phases = [phases(each.truth.task, targets) for each, targets in pairs]
+        self._roaming = roaming_cameras(demonstrations)
         replays = [
             [e for n in range(_REPLAYS) for e in self._replay(index, pose, n < _REWINDS * _REPLAYS)]
             for index, pose in enumerate(poses)
@@ -108,9 +125,13 @@ class Examples:
         self._explained = [each for each in self._explained if each[0].demonstration in kept]
         chances = [self._targets[e.demonstration].chance[e.frames[-1]] for e in self._examples]
         self._chances = np.cumsum(chances)
-        self.frames = Frames(
-            [self._demonstrations[n] for n in kept], [self._targets[n] for n in kept]
-        )
+        self._opened = [
+            e.joints
+            for e in self._examples
+            if self._opening(e) > _OPEN and self._targets[e.demonstration].chance[e.frames[-1]] > 1
+        ]
+        own = [self._demonstrations[n] for n in kept], [self._targets[n] for n in kept]
+        self.frames = Frames(*own, self.instructions)
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch:
         self._rng = rng
@@ -178,15 +199,15 @@ class Examples:
         rng, frame = self._rng, example.frames[-1]
         demonstration = self._demonstrations[example.demonstration]
         task, targets = demonstration.truth.task, self._targets[example.demonstration]
-        foreign = bool(self._spec.joints) and rng.random() < _FOREIGN_JOINTS
-        joints = (other if other and foreign else example).joints
-        joints = joints + rng.normal(0, _JOINT_NOISE, joints.shape).astype(np.float32)
+        window = self._window(example, other)
+        joints = window.joints + rng.normal(0, _JOINT_NOISE, window.joints.shape)
 
         asks = self._choose_questions(task, targets.position[frame], first)
-        weight = targets.weight[frame, asks]
-        if (other and foreign) or example.rewound:
+        weight, effects = targets.weight[frame, asks], window.effects[asks]
+        if window.is_mixed or example.rewound:
             weight = weight * (targets.to_transition_s[frame, asks] > _AMBIGUOUS_S)
-        done, progress = targets.done[frame, asks], targets.progress[frame, asks]
+        done, weight = relabel(targets.done[frame, asks], weight, effects)
+        progress = np.where(effects == KEPT, targets.progress[frame, asks], np.nan)
 
         own = [stage.instruction for stage in task.leaves]
         others = [*negatives, *(text for text in self.instructions if text not in own)]
@@ -194,9 +215,38 @@ class Examples:
         done, progress = (np.pad(each, (0, len(extra))) for each in (done, progress))
         weight = np.pad(weight, (0, len(extra)), constant_values=UNASKED_WEIGHT)
         numbers = joints, done, weight, np.nan_to_num(progress), weight * np.isfinite(progress)
-        views = rng.integers(demonstration.patches.shape[1], size=len(example.frames))
-        patches = demonstration.patches[list(example.frames), views]
-        return [own[i] for i in asks] + extra, (patches, *(n.astype(np.float32) for n in numbers))
+        arrays = window.patches, *(each.astype(np.float32) for each in numbers)
+        return [own[i] for i in asks] + extra, arrays
+
+    def _window(self, example: _Example, other: _Example | None) -> _Window:
+        """Without an `other` to borrow from, it stays as it was, which an explanation needs."""
+        rng, number, frame = self._rng, example.demonstration, example.frames[-1]
+        own, frames = self._demonstrations[number], [*example.frames]
+        views = rng.integers(own.patches.shape[1] if other else 1, size=len(frames))
+        # An object that appears in the hand would not fit the joints or the earlier frames.
+        views[(own.effects[frames, views] == DONE).any(axis=(1, 2))] = 0
+        patches, effects = own.patches[frames, views], own.effects[frame, views[-1]].max(axis=0)
+        if other and self._can_let_go(example) and rng.random() < _LET_GO:
+            effects = np.where(self._targets[number].in_hand[frame], UNDONE, effects)
+            return _Window(patches, self._opened[rng.integers(len(self._opened))], effects, False)
+        if not (other and self._spec.joints and rng.random() < _FOREIGN_JOINTS):
+            return _Window(patches, example.joints, effects, False)
+        donor = self._demonstrations[other.demonstration]
+        if self._roaming.any() and donor.truth.task == own.truth.task:
+            patches[:, self._roaming] = donor.patches[[*other.frames], views][:, self._roaming]
+            pair = self._phases[number][frame], self._phases[other.demonstration][other.frames[-1]]
+            effects = np.maximum(effects, SWAP_EFFECTS[pair])
+        return _Window(patches, other.joints, effects, True)
+
+    def _opening(self, example: _Example) -> float:
+        """Of the most closed gripper."""
+        joints = self._demonstrations[example.demonstration].joints[example.frames[-1]]
+        return float(min(joints[self._spec.grippers], default=0.0))
+
+    def _can_let_go(self, example: _Example) -> bool:
+        """An open gripper holds nothing, whatever the view."""
+        in_hand = self._targets[example.demonstration].in_hand[example.frames[-1]].any()
+        return bool(self._opened and in_hand) and self._opening(example) < _OPEN - _WIDER
 
     def _choose_questions(self, task: Task, position: int, first: str) -> NDArray[np.intp]:
         """The stages of full weight, then others at random."""

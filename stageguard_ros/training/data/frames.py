@@ -4,8 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.counterfactuals import KEPT, relabel
+from stageguard_ros.training.data.demonstrations import Demonstration, roaming_cameras
+from stageguard_ros.training.data.swaps import SWAP_EFFECTS, phases
 from stageguard_ros.training.data.targets import UNASKED_WEIGHT, Targets
+
+_SWAP_CHANCE = 0.25
 
 
 def instructions_of(demonstrations: Sequence[Demonstration]) -> list[str]:
@@ -14,35 +18,60 @@ def instructions_of(demonstrations: Sequence[Demonstration]) -> list[str]:
 
 
 class Frames:
-    def __init__(self, demonstrations: Sequence[Demonstration], targets: Sequence[Targets]) -> None:
-        self.instructions = instructions_of(demonstrations)
-        self._frames = [(d, row) for d in demonstrations for row in range(len(d.times_s))]
+    """`instructions` are all that the student learns, in the order of its verifier's outputs."""
+
+    def __init__(
+        self,
+        demonstrations: Sequence[Demonstration],
+        targets: Sequence[Targets],
+        instructions: Sequence[str],
+    ) -> None:
+        self.instructions = list(instructions)
+        self._demonstrations, self._targets = demonstrations, targets
+        self._phases = [
+            phases(d.truth.task, t) for d, t in zip(demonstrations, targets, strict=True)
+        ]
+        self._columns = [
+            np.array([self.instructions.index(s.instruction) for s in each.truth.task.leaves])
+            for each in demonstrations
+        ]
+        self._frames = [
+            (n, row) for n, d in enumerate(demonstrations) for row in range(len(d.times_s))
+        ]
         self._chances = np.cumsum(np.concatenate([each.chance for each in targets]))
-        pairs = zip(demonstrations, targets, strict=True)
-        self._columns = np.concatenate([self._table(*pair) for pair in pairs], axis=1)
+        tasks = [each.truth.task for each in demonstrations]
+        self._same_task = [[n for n, other in enumerate(tasks) if other == task] for task in tasks]
+        self._swappable = roaming_cameras(demonstrations)
 
     def batch(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Patches, then done, its weight, progress and its weight as [frame, instruction]."""
         picks = np.searchsorted(self._chances, rng.random(size) * self._chances[-1])
-        views, cameras = self._frames[0][0].patches.shape[1:3]
-        chosen = zip(picks, rng.integers(views, size=(size, cameras)), strict=True)
-        patches = [
-            demonstration.patches[row, its, range(cameras)]
-            for pick, its in chosen
-            for demonstration, row in [self._frames[pick]]
-        ]
-        return [np.stack(patches), *self._columns[:, picks]]
+        rows = [self._example(*self._frames[pick], rng) for pick in map(int, picks)]
+        return [np.stack(column) for column in zip(*rows, strict=True)]
 
-    def _table(self, demonstration: Demonstration, targets: Targets) -> np.ndarray:
-        """Another task's instruction is never done."""
-        shape = (len(demonstration.times_s), len(self.instructions))
-        done, weight, progress = np.zeros((3, *shape), np.float32)
-        own = [self.instructions.index(s.instruction) for s in demonstration.truth.task.leaves]
-        weight[:] = UNASKED_WEIGHT / len(self.instructions)
-        weight[:, own] = 0
-        for stage, column in enumerate(own):  # Of a repeated instruction, one is taught at a time.
-            rows = targets.weight[:, stage] > 0
-            done[rows, column] = targets.done[rows, stage]
-            weight[rows, column] = targets.weight[rows, stage]
-            progress[rows, column] = targets.progress[rows, stage]
-        return np.stack([done, weight, np.nan_to_num(progress), weight * np.isfinite(progress)])
+    def _example(self, number: int, row: int, rng: np.random.Generator) -> list[np.ndarray]:
+        demonstration, targets = self._demonstrations[number], self._targets[number]
+        count, cameras = demonstration.patches.shape[1:3]
+        chosen = rng.integers(count, size=cameras), range(cameras)
+        patches, effects = demonstration.patches[row][chosen], demonstration.effects[row][chosen]
+        if swapped := self._swappable.any() and rng.random() < _SWAP_CHANCE:
+            donor = self._same_task[number][rng.integers(len(self._same_task[number]))]
+            chances = np.cumsum(self._targets[donor].chance)
+            moment = np.searchsorted(chances, rng.random() * chances[-1])
+            moving = self._swappable
+            patches[moving] = self._demonstrations[donor].patches[moment][chosen][moving]
+            effects[moving] = SWAP_EFFECTS[self._phases[number][row], self._phases[donor][moment]]
+        effect = effects.max(axis=0)
+        done, weight = relabel(targets.done[row], targets.weight[row], effect)
+        progress = targets.progress[row]
+        progress_weight = weight * np.isfinite(progress) * (effect == KEPT) * (not swapped)
+
+        # Another task's instruction is never done. Of a repeated one, one is taught at a time.
+        table = np.zeros((4, len(self.instructions)), np.float32)
+        own, taught = self._columns[number], targets.weight[row] > 0
+        table[1::2] = UNASKED_WEIGHT / len(self.instructions)
+        table[:, own] = 0
+        table[:, own[taught]] = np.stack([done, weight, np.nan_to_num(progress), progress_weight])[
+            :, taught
+        ]
+        return [patches, *table]

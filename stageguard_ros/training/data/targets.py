@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from stageguard_ros.core.plan.handling import handled_since
 from stageguard_ros.core.plan.labels import Outcome
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
@@ -16,6 +18,7 @@ _FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone
 _FAILING_CHANCE = 5.0  # Failures are few, and they are what a false done is made of.
 _NEAR_S = 1.5  # Frames this close to a transition are drawn more often.
 _NEAR_CHANCE = 3.0
+_LOWERING_S = 1.2
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Targets:
     """For each frame of a demonstration and each stage.
 
     Unknown progress is NaN, and what is not taught has no `weight`. `chance` is how often a frame
-    is drawn.
+    is drawn. A pick is `in_hand` until shortly before its object is put down.
     """
 
     done: Floats
@@ -32,6 +35,7 @@ class Targets:
     weight: Floats
     position: list[int]
     chance: Floats
+    in_hand: NDArray[np.bool_]
 
 
 def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
@@ -61,7 +65,10 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
     is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
     is_near = to_transition_s.min(axis=1) < _NEAR_S
     chance = np.select([is_failing, is_near], [_FAILING_CHANCE, _NEAR_CHANCE], 1.0)
-    return Targets(done, progress, to_transition_s, weight, positions, chance)
+    in_hand, aloft = np.zeros(shape, bool), (done == 0) & (to_transition_s > _LOWERING_S)
+    for place, pick in enumerate(handled_since(truth.task)):
+        in_hand[:, pick] |= (done[:, pick] > 0) & aloft[:, place]
+    return Targets(done, progress, to_transition_s, weight, positions, chance, in_hand)
 
 
 def stage_weights(task: Task, position: int) -> Floats:

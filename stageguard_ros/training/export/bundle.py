@@ -1,5 +1,6 @@
 """Writes a trained student as a bundle."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,11 +11,13 @@ from safetensors.numpy import save
 from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.files.atomic import write_json
+from stageguard_ros.runtime import done_frames
 from stageguard_ros.runtime.assembly import Ingredient, Recipe, checksums, write_base_files
 from stageguard_ros.runtime.backends.base import Tensors
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import (
     ADAPTER,
+    DONE_FRAMES,
     EXPLAINER,
     OOD_DETECTOR,
     RECIPE,
@@ -68,6 +71,11 @@ def write_bundle(
     (folder / ADAPTER).write_bytes(save(trained))
     earlier = OodDetector.read(parent.folder / OOD_DETECTOR) if parent else None
     (folder / OOD_DETECTOR).write_bytes(fit_ood_detector(demonstrations, earlier).to_bytes())
+    shown = ChainMap(*(dict(each.done_frames) for each in demonstrations))
+    if parent:
+        shown.maps.append(dict(done_frames.read_done_frames(parent)))
+    own = {text: shown[text] for text in model.instructions if text in shown}
+    (folder / DONE_FRAMES).write_bytes(done_frames.to_bytes(own))
 
     base = _base_matrices(backbone)
     layouts: dict[str, dict[Ingredient, int]] = {}

@@ -20,17 +20,20 @@ _OPSET = 18  # The newest that TensorRT 10.3 parses without the fused attention 
 
 
 class VisionGraph(nn.Module):
-    outputs = ("tokens", "scene")
+    outputs = ("tokens", "scene", "verified", "objections")
 
     def __init__(self, tower: nn.Module, model: StudentModel) -> None:
         super().__init__()
         self.tower = tower
         self.projection = model.projection
         self.pooler = model.pooler
+        self.verifier = model.verifier
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         patches = self.tower(images)
-        return self.pooler(self.projection(patches)), scene_statistics(patches)
+        projected = self.projection(patches)
+        logits, objections = self.verifier(projected[None])
+        return self.pooler(projected), scene_statistics(patches), logits[0, :, 0], objections[0]
 
 
 class DecisionGraph(nn.Module):

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, l1_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from stageguard_ros.runtime.prompts import PromptWriter
 from stageguard_ros.training.data.examples import NO_WORD, Batch
@@ -12,6 +12,7 @@ from stageguard_ros.training.hardware import Hardware
 _SMOOTHING = 0.02  # A student that is never quite sure keeps its thresholds meaningful.
 _EXPLANATION_WEIGHT = 0.3
 _QA_WEIGHT = 0.3
+_OBJECTION_WEIGHT = 0.3
 _LEVEL_WEIGHT = 0.01  # Holds options' logits near zero, where their sigmoids can be told apart.
 
 
@@ -52,6 +53,12 @@ class Losses:
         return logits, word_logits
 
 
+def verifier_loss(logits: Tensor, objections: Tensor, *targets: Tensor) -> Tensor:
+    """The patches must also judge by themselves, so that they can show where the fault lies."""
+    alone = torch.stack([-objections.logsumexp(dim=-1), logits[..., 1].detach()], dim=-1)
+    return verdict_loss(logits, *targets) + _OBJECTION_WEIGHT * verdict_loss(alone, *targets)
+
+
 def verdict_loss(
     logits: Tensor, done: Tensor, done_weight: Tensor, progress: Tensor, progress_weight: Tensor
 ) -> Tensor:
@@ -59,5 +66,6 @@ def verdict_loss(
     said_done, said_progress = logits[..., :2].float().unbind(dim=-1)
     target = done * (1 - 2 * _SMOOTHING) + _SMOOTHING
     loss = binary_cross_entropy_with_logits(said_done, target, weight=done_weight)
-    errors = l1_loss(said_progress.sigmoid(), progress, reduction="none")
-    return loss + (errors * progress_weight).mean()
+    # With an error of the sigmoid instead, a short training ends with progress stuck at 0 or 1.
+    share = progress * (1 - 2 * _SMOOTHING) + _SMOOTHING
+    return loss + binary_cross_entropy_with_logits(said_progress, share, weight=progress_weight)

@@ -49,11 +49,9 @@ class FramePooler(nn.Module):
         self.dropout = nn.Dropout(0.1)
         self.project = nn.Linear(detectors, width)
 
-    def pool(self, patches: Tensor) -> Tensor:
-        """Each detector's mean over the image, and its peak, which a small object can set."""
+    def detections(self, patches: Tensor) -> Tensor:
         found = nn.functional.gelu(self.detect(patches))
-        found = found + nn.functional.gelu(self.combine(self._neighbours(found)))
-        return torch.stack([found.mean(dim=-2), found.max(dim=-2).values], dim=-2)
+        return found + nn.functional.gelu(self.combine(self._neighbours(found)))
 
     def _neighbours(self, found: Tensor) -> Tensor:
         """What lies around each patch, since "held" and "on" are about two things side by side."""
@@ -63,8 +61,14 @@ class FramePooler(nn.Module):
         return near
 
     def forward(self, patches: Tensor, one_mask: bool = False) -> Tensor:
-        """With `one_mask`, a window's slots lose the same features, so that they still compare."""
-        pooled = self.pool(patches)
+        return self.tokens(self.detections(patches), one_mask)
+
+    def tokens(self, found: Tensor, one_mask: bool = False) -> Tensor:
+        """From each detector's mean over the image, and its peak, which a small object can set.
+
+        With `one_mask`, a window's slots lose the same features, so that they still compare.
+        """
+        pooled = torch.stack([found.mean(dim=-2), found.max(dim=-2).values], dim=-2)
         if one_mask:
             kept = pooled * self.dropout(torch.ones_like(pooled[:, :1]))
         else:

@@ -11,6 +11,11 @@ SUMMARY_WIDTH = 128
 _DROPPED = 0.5
 
 
+def frame_summary(cameras: int, width: int) -> nn.Module:
+    linear = nn.Linear(cameras * FRAME_TOKENS * width, SUMMARY_WIDTH)
+    return nn.Sequential(nn.Flatten(), linear, nn.GELU())
+
+
 class Readout(nn.Module):
     """An answer token gives the weights of a linear probe on a summary of the frame.
 
@@ -21,9 +26,7 @@ class Readout(nn.Module):
 
     def __init__(self, cameras: int, width: int) -> None:
         super().__init__()
-        self.summary = nn.Sequential(
-            nn.Flatten(), nn.Linear(cameras * FRAME_TOKENS * width, SUMMARY_WIDTH), nn.GELU()
-        )
+        self.summary = frame_summary(cameras, width)
         self.probe = nn.Linear(width, 2 * SUMMARY_WIDTH)
         nn.init.zeros_(self.probe.weight)
         nn.init.zeros_(self.probe.bias)

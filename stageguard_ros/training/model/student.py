@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from stageguard_ros.training.model.backbone import Backbone
 from stageguard_ros.training.model.option_head import OptionHead
 from stageguard_ros.training.model.pooler import FRAME_TOKENS, FramePooler, Projection
 from stageguard_ros.training.model.readout import Readout
+from stageguard_ros.training.model.verifier import Verifier
 from stageguard_ros.training.model.word_head import WordHead
 from stageguard_ros.training.settings import TrainSettings
 
@@ -171,13 +173,30 @@ class StudentModel(nn.Module):
     """All but the vision tower. Its input is patches that have been through `projection`."""
 
     def __init__(
-        self, backbone: Backbone, projection: Projection, spec: InputSpec, settings: TrainSettings
+        self,
+        backbone: Backbone,
+        projection: Projection,
+        spec: InputSpec,
+        instructions: Sequence[str],
+        settings: TrainSettings,
     ) -> None:
         super().__init__()
         torch.manual_seed(settings.seed)
         self.projection = projection
         self.pooler = FramePooler(projection.basis.shape[1], settings.detectors, backbone.width)
         self.decider = Decider(backbone, spec, settings.lora_rank)
+        self.instructions = tuple(instructions)
+        # With a pooler of its own, which training on windows leaves alone.
+        self.verifier = Verifier(deepcopy(self.pooler), len(spec.cameras), len(instructions))
+        self.verifier.requires_grad_(False)
+
+    def start_verifier(self) -> None:
+        self.verifier.pooler.load_state_dict(self.pooler.state_dict())
+        self.verifier.summary.load_state_dict(self.decider.readout.summary.state_dict())
+
+    def learn_from_verifier(self) -> None:
+        self.pooler.load_state_dict(self.verifier.pooler.state_dict())
+        self.decider.readout.summary.load_state_dict(self.verifier.summary.state_dict())
 
     def forward(
         self, patches: Tensor, *rest: Tensor | None, one_mask: bool = False
