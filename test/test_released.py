@@ -126,7 +126,10 @@ def test_the_released_shipped_student_gives_the_demos_transitions(cli):
 @pytest.mark.parametrize("name", ["bundle_v1", "bundle_v2"])
 def test_a_bundle_opens_whole_and_added_keys_survive_packing(cli, files, name):
     manifest, was = Bundle.find(files / name).manifest, stored(files / name / "bundle.json")
-    unset = {"verified": [], "inputs": was["inputs"] | {"stage_travel": []}}
+    unset = {
+        "verified": [],
+        "inputs": was["inputs"] | {"has_fixed_camera": False, "stage_travel": []},
+    }
     assert json.loads(json.dumps(to_stored(manifest, manifest.version))) == was | unset
     assert (manifest.version, manifest.rate_hz) == (int(name[-1]), 5)
     add_keys(files / name / "bundle.json")

@@ -23,7 +23,10 @@ _COST_IF_FALSE = {Kind.ADVANCE: 2, Kind.REGRESS: 1}
 
 
 def calibrate(
-    episodes: Sequence[tuple[Truth, Trace]], tolerance_s: float, regresses: bool = True
+    episodes: Sequence[tuple[Truth, Trace]],
+    tolerance_s: float,
+    regresses: bool = True,
+    first_undone: float = _UNDONE[0],
 ) -> Calibration:
     """The traces hold raw verdicts. Without `regresses`, no stage is ever to look undone."""
     pairs = [
@@ -45,6 +48,8 @@ def calibrate(
         found = [(matches(counts, kind), cost) for kind, cost in _COST_IF_FALSE.items()]
         return sum(its["hits"] - cost * (its["predicted"] - its["hits"]) for its, cost in found)
 
-    done, undone = ([round(sharpened.apply(p), 4) for p in its] for its in (_DONE, _UNDONE))
+    done, undone = (
+        [round(sharpened.apply(p), 4) for p in its] for its in (_DONE, (first_undone, *_UNDONE))
+    )
     candidates = (Thresholds(*pair) for pair in product(done, undone if regresses else [_NEVER]))
     return replace(sharpened, thresholds=max(candidates, key=merit))

@@ -86,7 +86,8 @@ class BundleStudent:
     def _verdict(
         self, sight: Sight | None, done: float, progress: float, option: float | None = None
     ) -> Verdict:
-        done = self._manifest.calibration.apply(sight.verify(done) if sight else done)
+        raw = sight.verify(done, self.spec.has_fixed_camera) if sight else done
+        done = self._manifest.calibration.apply(raw)
         return Verdict(done, progress, option, sight.region(self.spec.cameras) if sight else None)
 
     def close(self) -> None:

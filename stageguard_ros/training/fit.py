@@ -17,7 +17,7 @@ from stageguard_ros.training.data.qa_examples import QaExamples
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.model.losses import Losses
 from stageguard_ros.training.model.student import StudentModel
-from stageguard_ros.training.pretrain import pretrain
+from stageguard_ros.training.pretrain import fit_verifier
 from stageguard_ros.training.settings import TrainSettings
 
 _WARM_UP = 0.05
@@ -37,13 +37,17 @@ class Fitter:
     settings: TrainSettings
     hardware: Hardware
 
-    def fit(self, examples: Examples, total: int, path: Path, title: str) -> None:
+    def fit(
+        self, examples: Examples, total: int, path: Path, title: str, is_first_round: bool
+    ) -> None:
         """Take `total` steps, from the checkpoint at `path` if there is one."""
         with self.model.decider.for_training(self.hardware.dtype):
-            self._fit(examples, total, path, title)
+            self._fit(examples, total, path, title, is_first_round)
         self.model.eval()
 
-    def _fit(self, examples: Examples, total: int, path: Path, title: str) -> None:
+    def _fit(
+        self, examples: Examples, total: int, path: Path, title: str, is_first_round: bool
+    ) -> None:
         model, settings, hardware = self.model, self.settings, self.hardware
         accelerator = hardware.accelerator
         trained = [each for each in model.parameters() if each.requires_grad]
@@ -55,7 +59,9 @@ class Fitter:
             _log.info("Resuming at step %d of %d", first, total)
         else:
             steps = _PRETRAINING_STEPS_A_STEP * total
-            pretrain(model, examples.frames, steps, settings, hardware)
+            fit_verifier(model.verifier, examples.frames, steps, settings, hardware)
+            if is_first_round:
+                model.learn_from_verifier()
         wrapped, stepper = accelerator.prepare(model.train(), optimiser)
         accelerator.wait_for_everyone()
 

@@ -71,8 +71,12 @@ class Inference:
     def _verified(self, said: Prediction, task: Task, *outputs: Floats) -> Prediction:
         logits, objections = outputs
         sights = sights_of(self.model.instructions, logits, objections, len(self.spec.cameras))
+        own, fixed = (
+            [sights[stage.instruction] for stage in task.leaves],
+            self.spec.has_fixed_camera,
+        )
         verdicts = {
-            stage: replace(each, done=sights[task.leaves[stage].instruction].verify(each.done))
+            stage: replace(each, done=own[stage].verify(each.done, fixed))
             for stage, each in said.verdicts.items()
         }
         return replace(said, verdicts=verdicts)

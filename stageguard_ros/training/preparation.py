@@ -69,6 +69,7 @@ class Preparation:
         model = StudentModel(backbone, projection, spec, instructions_of(encoded), self.settings)
         if weights:
             load_weights(model, weights)
+            model.start_verifier()
         student = Inference(model.to(self.hardware.device), spec, writer)
         if all(each.truth.labels for each in demonstrations):
             return student, demonstrations
@@ -78,7 +79,6 @@ class Preparation:
         def learn(labelled: Sequence[Demonstration]) -> Beliefs:
             targets = [frame_targets(each, each.poses(student.spec)) for each in labelled]
             model, settings = student.model, self.settings
-            model.start_verifier()
             verifier, frames = (
                 deepcopy(model.verifier),
                 Frames(labelled, targets, model.instructions),

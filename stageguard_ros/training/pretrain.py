@@ -1,4 +1,4 @@
-"""Trains the verifier on single frames, and starts the student's pooler off from it.
+"""Trains the verifier, on single frames.
 
 Such a step sees several times as many frames for the time, and no joints to lean on.
 """
@@ -11,7 +11,6 @@ from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.data.frames import Frames
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.model.losses import verifier_loss
-from stageguard_ros.training.model.student import StudentModel
 from stageguard_ros.training.model.verifier import Verifier
 from stageguard_ros.training.settings import TrainSettings
 
@@ -43,14 +42,6 @@ def fit_verifier(
         optimiser.step()
         schedule.step()
     verifier.eval().requires_grad_(False).zero_grad()
-
-
-def pretrain(
-    model: StudentModel, frames: Frames, steps: int, settings: TrainSettings, hardware: Hardware
-) -> None:
-    model.start_verifier()
-    fit_verifier(model.verifier, frames, steps, settings, hardware)
-    model.learn_from_verifier()
 
 
 @torch.no_grad()

@@ -145,11 +145,15 @@ class Trainer:
         if held := data.split(settings.held_out)[1].sources:
             kept = [number for number, source in enumerate(data.sources) if source not in held]
             steps -= (first := round(_FIRST_ROUND * steps))
-            fitter.fit(examples.only(kept), first, work / f"{key}-first.checkpoint", "Training")
+            fitter.fit(
+                examples.only(kept), first, work / f"{key}-first.checkpoint", "Training", True
+            )
             held_out = [(source, demonstrations[data.sources.index(source)]) for source in held]
             learned = [demonstrations[number] for number in kept]
             validation = validate(student, learned, held_out, settings.tolerance_s)
-        fitter.fit(examples, steps, work / f"{key}-last.checkpoint", "Training on every episode")
+        fitter.fit(
+            examples, steps, work / f"{key}-last.checkpoint", "Training on every episode", not held
+        )
         fitter.hardware.accelerator.end_training()
         return validation
 

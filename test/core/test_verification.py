@@ -7,9 +7,10 @@ from stageguard_ros.core.perception.verification import Sight, sights_of
 
 def test_no_window_can_make_done_what_the_frames_deny():
     denied, seen = (Sight(logit, np.zeros((1, 8, 8))) for logit in (-2.0, 4.0))
-    assert denied.verify(1.0) < 0.3
-    assert seen.verify(0.5) > 0.8
-    assert seen.verify(0.0) < 0.1
+    assert denied.verify(1.0, has_fixed_camera=True) < 0.3
+    assert denied.verify(1.0, has_fixed_camera=False) < 0.7
+    assert seen.verify(0.5, has_fixed_camera=True) > 0.8
+    assert seen.verify(0.0, has_fixed_camera=True) < 0.1
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def demonstration():
     thumbnails = np.zeros((200, 1, 16, 16, 3), np.uint8)
     arrays = TIMES, joints, thumbnails, patches, thumbnails[0], patches[..., 0, :]
     return Demonstration(
-        Truth(PLAN, LABELS), *arrays, np.zeros((200, 1, 1, 2), np.uint8), [True], {}
+        Truth(PLAN, LABELS), *arrays, np.zeros((200, 1, 1, 2), np.uint8), [True], None, None, {}
     )
 
 

@@ -36,6 +36,7 @@ class InputSpec:
     darkest: tuple[float, ...] = ()  # For each camera, the mean grey level of a dark frame.
     frame_lags: tuple[float, ...] = (1.0,)
     joint_lags: tuple[float, ...] = (0.3, 1.0, 2.5)
+    has_fixed_camera: bool = False
     stage_travel: tuple[tuple[str, float], ...] = ()  # What each instruction usually takes.
 
     @property

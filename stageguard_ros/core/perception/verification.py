@@ -10,8 +10,9 @@ from stageguard_ros.core.causes import Region
 from stageguard_ros.core.samples import Floats
 
 _REGION_PATCHES = 2.0  # A side.
-_FRAME_SHARE = 0.5
-_MOST_OVERRULED = 1.0  # In logits.
+# The verifier's share of a verdict, and by how many logits the window can overrule it. One frame
+# from a wrist does not show how high the hand is, so alone it counts for less.
+_WITH_FIXED_CAMERA, _WITHOUT = (0.5, 1.0), (0.2, 2.5)
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,12 @@ class Sight:
     def done(self) -> float:
         return _sigmoid(self.logit)
 
-    def verify(self, done: float) -> float:
+    def verify(self, done: float, has_fixed_camera: bool) -> float:
         """Joints and history sharpen the timing, but cannot make done what does not look so."""
         done = min(max(done, 1e-6), 1 - 1e-6)
-        mean = _FRAME_SHARE * self.logit + (1 - _FRAME_SHARE) * math.log(done / (1 - done))
-        return _sigmoid(min(mean, self.logit + _MOST_OVERRULED))
+        share, most_overruled = _WITH_FIXED_CAMERA if has_fixed_camera else _WITHOUT
+        mean = share * self.logit + (1 - share) * math.log(done / (1 - done))
+        return _sigmoid(min(mean, self.logit + most_overruled))
 
     def region(self, cameras: Sequence[str]) -> Region:
         """Around the patch that objects most, drawn toward the neighbours that object too."""

@@ -31,12 +31,16 @@ _SMALLEST_PART = 0.4  # Of the largest.
 
 @dataclass(frozen=True)
 class Change:
-    """`cells` is the change itself, and `levels` how much it differs `before` and `after`."""
+    """`cells` is the change itself, and `levels` how much it differs `before` and `after`.
+
+    A basket that was only nudged shows nothing of what went into it.
+    """
 
     cells: Mask
     levels: float
     before: Moments
     after: Moments
+    is_nudge: bool
 
     @property
     def surroundings(self) -> Mask:
@@ -59,9 +63,9 @@ def stage_states(truth: Truth, stage: str, times_s: NDArray[np.float64]) -> tupl
     return done, ~done & (_to_transition_s(truth, stage, times_s) > _BEFORE_S)
 
 
-def find_change(
+def find_changes(
     images: Pixels, video: Floats, truth: Truth, stage: str, times_s: NDArray[np.float64]
-) -> Change | None:
+) -> list[Change]:
     """Cells that look one way before and another after, each at rest while the robot moves.
 
     `video` is the `images` in cells.
@@ -72,7 +76,7 @@ def find_change(
     steps = np.abs(np.diff(video, axis=0)).mean(axis=(1, 2, 3))
     moving = np.concatenate([[True], steps > 0.3 * np.median(steps)])
     if min(moving[before].sum(), moving[after].sum()) < 3:
-        return None
+        return []
     # The arm leaves the way it came, so the last moments before are all compared.
     earlier, later = video[np.union1d(_some(before), before[-10:])], video[_some(after)]
     gaps = _difference(later[:, None], earlier)
@@ -81,23 +85,23 @@ def find_change(
     unrest = np.maximum(*(_least_unrest(video, its[moving[its]]) for its in (before, after)))
     score = unlike - spread - _UNREST_COST * unrest
     if score.max() < _FAINTEST:
-        return None
+        return []
     parts, count = ndimage.label(score > max(_EDGE_LEVELS, _EDGE_SHARE * score.max()), NEIGHBOURS)
     numbers = np.arange(1, count + 1)
     remaining, whole = (
         ndimage.sum_labels(each, parts, numbers) for each in _beyond_a_nudge(images, before, after)
     )
-    sizes = ndimage.sum_labels(score, parts, numbers) * (remaining > _NUDGE * whole)
-    if not (cells := np.isin(parts, numbers[sizes > _SMALLEST_PART * sizes.max()])).any():
-        return None
-    return Change(cells, float(score[cells].mean()), before, after)
+    is_nudge = remaining <= _NUDGE * whole
+    sizes = ndimage.sum_labels(score, parts, numbers) * ~is_nudge
+    return [
+        Change(cells, float(score[cells].mean()), before, after, nudge)
+        for nudge, chosen in ((False, sizes > _SMALLEST_PART * sizes.max()), (True, is_nudge))
+        if (cells := np.isin(parts, numbers[chosen])).any()
+    ]
 
 
 def _beyond_a_nudge(images: Pixels, before: Moments, after: Moments) -> tuple[Floats, Floats]:
-    """For each cell, the difference that no slight shift explains, and the whole difference.
-
-    A basket that was only nudged shows nothing of what went into it.
-    """
+    """For each cell, the difference that no slight shift explains, and the whole difference."""
     one, other = (np.median(images[_some(each)[::3]], axis=0) for each in (before, after))
 
     def excess(image: Floats, base: Floats) -> Floats:

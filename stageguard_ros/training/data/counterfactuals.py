@@ -20,7 +20,7 @@ from stageguard_ros.training.data.changes import (
     NEIGHBOURS,
     Change,
     Mask,
-    find_change,
+    find_changes,
     in_cells,
     is_fixed,
     stage_states,
@@ -54,17 +54,34 @@ class Splicer:
         self._objects = np.array(handled_since(truth.task))
         self._picks = picks(truth.task)
         self.is_fixed = is_fixed(self._cells)
-        self._stages = [
+        found = [
             _Stage(index, change, *stage_states(truth, stage.name, times_s))
             for index, stage in enumerate(truth.task.leaves if self.is_fixed else ())
-            if (change := find_change(video, self._cells, truth, stage.name, times_s))
+            for change in find_changes(video, self._cells, truth, stage.name, times_s)
         ]
+        self._stages = [each for each in found if not each.change.is_nudge]
         changed = np.any([np.zeros((GRID, GRID)), *(s.change.cells for s in self._stages)], axis=0)
         self._clutter = Clutter(video[0], changed)
+        self._nudges = [each for each in found if not (each.change.surroundings & changed).any()]
+
+    def summary(self) -> tuple[Mask, Pixels]:
+        """For each stage: the cells that it changed, and the usual image before and after."""
+        cells = np.zeros((len(self._objects), GRID, GRID), bool)
+        images = np.zeros((len(self._objects), 2, GRID, GRID, 3), np.uint8)
+        for stage in self._stages:
+            change = stage.change
+            cells[stage.index] = change.cells
+            images[stage.index] = [
+                np.median(self._cells[m], axis=0) for m in (change.before, change.after)
+            ]
+        return cells, images
 
     def splice(self, moment: int, rng: np.random.Generator) -> tuple[Pixels, NDArray[np.uint8]]:
         """The frame, perhaps changed, and what that does to each stage's label."""
         image, effects = Image.fromarray(self._video[moment]), np.zeros_like(self._objects)
+        for nudge in self._nudges:  # It comes and goes at random, since it proves nothing.
+            if rng.random() < 0.5 and (source := self._source(nudge, moment, rng)) is not None:
+                image.paste(Image.fromarray(self._video[source]), mask=_soft(nudge.change, image))
         if self._stages and rng.random() < _CLUTTER_CHANCE:
             self._clutter.add_to(image, rng)
         for first in rng.permutation(np.unique(self._objects)):
@@ -72,9 +89,7 @@ class Splicer:
             for stage in self._choose([s for s in self._stages if own[s.index]], moment, rng):
                 if (source := self._source(stage, moment, rng)) is None:
                     continue
-                edge = Image.fromarray(stage.change.surroundings.astype(np.uint8) * 255)
-                soft = edge.resize(image.size, Image.Resampling.BILINEAR)
-                offset = 0, 0
+                soft, offset = _soft(stage.change, image), (0, 0)
                 is_gone = stage.index in self._picks and stage.done[moment]
                 if is_gone and rng.random() < _ASIDE_CHANCE:
                     soft, offset = aside(self._video[source], self._video[moment], soft, rng)
@@ -116,6 +131,11 @@ class Splicer:
             ):
                 effects[other.index] = UNKNOWN
         return effects
+
+
+def _soft(change: Change, image: Image.Image) -> Image.Image:
+    mask = Image.fromarray(change.surroundings.astype(np.uint8) * 255)
+    return mask.resize(image.size, Image.Resampling.BILINEAR)
 
 
 def relabel(

@@ -22,6 +22,7 @@ class Demonstration:
 
     `patches` is [moment, view, camera, patch, feature], and `scenes` their `scene_statistics`.
     `effects` is what splicing did to each label, as [moment, view, camera, stage].
+    `changed` and `before_and_after` are each camera's `Splicer.summary`.
     Where the labels were inferred, `unsure` marks the [moment, stage] not to learn from.
     """
 
@@ -34,6 +35,8 @@ class Demonstration:
     scenes: Floats
     effects: NDArray[np.uint8]
     fixed_cameras: NDArray[np.bool_]
+    changed: NDArray[np.bool_]
+    before_and_after: Pixels
     done_frames: DoneFrames
     unsure: NDArray[np.bool_] | None = None
 
@@ -54,9 +57,13 @@ class Demonstration:
         return Signals(self.times_s, columns, view)
 
 
+def fixed_cameras(demonstrations: Sequence[Demonstration]) -> NDArray[np.bool_]:
+    return np.asarray(np.mean([each.fixed_cameras for each in demonstrations], axis=0) > 0.5)
+
+
 def roaming_cameras(demonstrations: Sequence[Demonstration]) -> NDArray[np.bool_]:
     """Those that move, on a robot that also has a fixed one."""
-    fixed = np.mean([each.fixed_cameras for each in demonstrations], axis=0) > 0.5
+    fixed = fixed_cameras(demonstrations)
     return np.asarray(~fixed & fixed.any())
 
 
@@ -78,6 +85,7 @@ def measure_inputs(
         _measure_joints(readings, joints, robot),
         colour_cameras=tuple(in_colour),
         darkest=tuple(np.percentile(levels, 1, axis=0).round(1).tolist()),
+        has_fixed_camera=bool(fixed_cameras(demonstrations).any()),
     )
     steps = np.concatenate([np.diff(d.poses(spec), axis=0) for d in demonstrations])
     spans_s = np.concatenate([np.diff(d.times_s) for d in demonstrations])
@@ -131,4 +139,5 @@ def widened(spec: InputSpec, measured: InputSpec) -> InputSpec:
         ),
         colour_cameras=tuple(c for c in spec.colour_cameras if c in measured.colour_cameras),
         darkest=tuple(map(min, spec.darkest, measured.darkest)),
+        has_fixed_camera=measured.has_fixed_camera,
     )

@@ -23,6 +23,7 @@ from stageguard_ros.sensors.augmentation import augment
 from stageguard_ros.sensors.preprocess import shrink
 from stageguard_ros.training.data.counterfactuals import KEPT, Splicer
 from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.flukes import without_flukes
 from stageguard_ros.training.data.footage import Footage, read_footage
 from stageguard_ros.training.data.held_objects import HeldObjectSplicer
 from stageguard_ros.training.hardware import Hardware
@@ -77,7 +78,7 @@ class Encoder:
                 with located(f"episode {source.entry.id}"):
                     self._encode(data.rig, source, views, stem)
         accelerator.wait_for_everyone()
-        return [_load(source, stem) for _, source, stem in jobs]
+        return without_flukes([_load(source, stem) for _, source, stem in jobs])
 
     def projecting(self, projection: Projection) -> Callable[[Sequence[Pixels]], np.ndarray]:
         """From one image of each camera to projected patches, as [camera, patch, feature]."""
@@ -93,8 +94,9 @@ class Encoder:
         with read_footage(rig, source, self._settings.image_size, stem) as footage:
             videos = footage.large.swapaxes(0, 1)
             given = source.truth, footage.times_s
-            splicers: Sequence[Splicer | HeldObjectSplicer] = [Splicer(v, *given) for v in videos]
-            if not any(splicer.is_fixed for splicer in splicers):
+            fixed = [Splicer(video, *given) for video in videos]
+            splicers: Sequence[Splicer | HeldObjectSplicer] = fixed
+            if not any(each.is_fixed for each in fixed):
                 splicers = [HeldObjectSplicer(v, *given, len(videos) == 1) for v in videos]
             moments = np.arange(len(footage.times_s))
             passes = -(-len(moments) * count * len(videos) // _IMAGES_A_PASS)
@@ -106,6 +108,7 @@ class Encoder:
                     stream.write(patches.tobytes())
                     scenes.append(scene_statistics(torch.from_numpy(patches).float()).numpy())
                     effects += [its for _, its in made]
+            changed, before_and_after = zip(*(each.summary() for each in fixed), strict=True)
             arrays: dict[str, np.ndarray] = {
                 "times_s": footage.times_s,
                 "joints": footage.joints,
@@ -113,7 +116,9 @@ class Encoder:
                 "example_images": np.array(footage.plain[len(moments) // 2]),
                 "scenes": np.concatenate(scenes),
                 "effects": np.stack(effects),
-                "fixed_cameras": np.array([splicer.is_fixed for splicer in splicers]),
+                "fixed_cameras": np.array([each.is_fixed for each in fixed]),
+                "changed": np.stack(changed),
+                "before_and_after": np.stack(before_and_after),
                 "shape": np.array([len(moments), *patches.shape[1:]]),
             }
         write_bytes(stem.with_suffix(".done"), done_frames.to_bytes(footage.done_frames))

@@ -3,7 +3,7 @@
 Ten demonstrations offer four shortcuts, and each has a counter here.
 
 - The clock: replays vary in speed and hold pauses, and progress is measured in travel.
-- The arm: some examples take their joints and wrist cameras from another moment.
+- The joints: some examples take their joints from another moment, and the video decides.
 - The direction of time: some replays turn back, and the label follows the frame.
 - Ignoring the instruction: each example is also asked about something that the robot is not doing.
 """
@@ -23,11 +23,10 @@ from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.training.data.counterfactuals import DONE, KEPT, UNDONE, relabel
-from stageguard_ros.training.data.demonstrations import Demonstration, roaming_cameras
+from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.data.explanation_targets import ExplanationTarget, ExplanationTargets
 from stageguard_ros.training.data.frames import Frames, instructions_of
 from stageguard_ros.training.data.negative_instructions import negative_instructions
-from stageguard_ros.training.data.swaps import SWAP_EFFECTS, phases
 from stageguard_ros.training.data.targets import UNASKED_WEIGHT, frame_targets, stage_weights
 from stageguard_ros.training.model.student import QUESTIONS
 
@@ -35,9 +34,11 @@ _REPLAYS = 8
 _STEP_S = 1 / RECORDED.rate_hz
 _PAUSE_CHANCE = 0.02
 _REWINDS = 0.125
-_FOREIGN_JOINTS = 0.2
+_FOREIGN_JOINTS = 0.15
 _LET_GO = 0.3  # The share of windows with an object in hand whose gripper is opened.
 _OPEN, _WIDER = 0.9, 0.1
+# Frames that are a little early or late leave the exact moment to the joints, which show it better.
+_SLIPPED, _SLIP_MOMENTS = 0.7, 4
 _JOINT_NOISE = 0.15
 _AMBIGUOUS_S = 0.8  # This close to a transition, the video alone cannot settle the label.
 _NEGATIVES = 2  # In each batch.
@@ -103,9 +104,6 @@ class Examples:
         self._questions = min(QUESTIONS, max(len(task.leaves) for task in tasks)) + 1
         poses = [demonstration.poses(spec) for demonstration in demonstrations]
         self._targets = [frame_targets(d, p) for d, p in zip(demonstrations, poses, strict=True)]
-        pairs = zip(demonstrations, self._targets, strict=True)
-        self._phases = [phases(each.truth.task, targets) for each, targets in pairs]
-        self._roaming = roaming_cameras(demonstrations)
         replays = [
             [e for n in range(_REPLAYS) for e in self._replay(index, pose, n < _REWINDS * _REPLAYS)]
             for index, pose in enumerate(poses)
@@ -222,20 +220,21 @@ class Examples:
         """Without an `other` to borrow from, it stays as it was, which an explanation needs."""
         rng, number, frame = self._rng, example.demonstration, example.frames[-1]
         own, frames = self._demonstrations[number], [*example.frames]
+        if other and self._spec.joints and rng.random() < _SLIPPED:
+            slip = rng.integers(-_SLIP_MOMENTS, _SLIP_MOMENTS + 1)
+            frames = np.clip(frames + slip, 0, len(own.times_s) - 1).tolist()
         views = rng.integers(own.patches.shape[1] if other else 1, size=len(frames))
         # An object that appears in the hand would not fit the joints or the earlier frames.
         views[(own.effects[frames, views] == DONE).any(axis=(1, 2))] = 0
-        patches, effects = own.patches[frames, views], own.effects[frame, views[-1]].max(axis=0)
+        patches, effects = (
+            own.patches[frames, views],
+            own.effects[frames[-1], views[-1]].max(axis=0),
+        )
         if other and self._can_let_go(example) and rng.random() < _LET_GO:
             effects = np.where(self._targets[number].in_hand[frame], UNDONE, effects)
             return _Window(patches, self._opened[rng.integers(len(self._opened))], effects, False)
         if not (other and self._spec.joints and rng.random() < _FOREIGN_JOINTS):
             return _Window(patches, example.joints, effects, False)
-        donor = self._demonstrations[other.demonstration]
-        if self._roaming.any() and donor.truth.task == own.truth.task:
-            patches[:, self._roaming] = donor.patches[[*other.frames], views][:, self._roaming]
-            pair = self._phases[number][frame], self._phases[other.demonstration][other.frames[-1]]
-            effects = np.maximum(effects, SWAP_EFFECTS[pair])
         return _Window(patches, other.joints, effects, True)
 
     def _opening(self, example: _Example) -> float:

@@ -20,8 +20,9 @@ _SIDE = 64
 _EDGE_LEVELS, _EDGE_SHARE = 3.0, 0.2
 _SMALLEST_PART = 0.4  # Of the largest.
 _FEWEST_FRAMES = 5
-_LIFTED_S, _LOWERING_S = 0.3, 1.5  # Nearer a grasp or a release, the background tells the state.
+_LIFTED_S, _LOWERING_S = 1.0, 1.5  # Nearer a grasp or a release, the background tells the state.
 _REACHING_S, _LEFT_S = 1.5, 0.4
+_JUST_PLACED_S = 2.0  # These few frames are the only close look at the end state, so all are kept.
 _FAR_SHARE = 0.35  # Of a pick, during which the hand is still far from its object.
 # For a moment with the object in hand, and then for one without.
 _BACKGROUND_CHANCE, _EMPTY_CHANCE, _HANDED_CHANCE = 0.55, 0.1, 0.4
@@ -30,8 +31,6 @@ _BACKGROUND_CHANCE, _EMPTY_CHANCE, _HANDED_CHANCE = 0.55, 0.1, 0.4
 class HeldObjectSplicer:
     """Only a robot's `sole` camera can show an object in a hand that was empty."""
 
-    is_fixed = False
-
     def __init__(
         self, video: Pixels, truth: Truth, times_s: NDArray[np.float64], sole: bool
     ) -> None:
@@ -39,13 +38,14 @@ class HeldObjectSplicer:
         self._sole = sole
         self._objects = np.array(handled_since(truth.task))
         self._carried: dict[int, tuple[int, Image.Image]] = {}
-        self._is_free, is_far = np.ones((2, len(times_s)), bool)
+        self._is_free, self._is_spare, is_far = np.ones((3, len(times_s)), bool)
         for pick, first, last in _carries(truth, times_s):
             start_s, end_s = times_s[[first, last]]
             attempt = truth.attempt(truth.task.leaves[pick].name, times_s[max(first - 1, 0)])
             near_s = start_s - (1 - _FAR_SHARE) * (start_s - attempt.start_s if attempt else 0)
             is_over = times_s > end_s + _LEFT_S
             self._is_free &= (times_s < start_s - _REACHING_S) | is_over
+            self._is_spare &= (times_s < end_s) | (times_s > end_s + _JUST_PLACED_S)
             is_far &= (times_s < near_s) | is_over
             if outline := _outline(video[first : last + 1]):
                 aloft = (times_s > start_s + _LIFTED_S) & (times_s < end_s - _LOWERING_S)
@@ -57,7 +57,7 @@ class HeldObjectSplicer:
         frame, kept = self._video[moment], np.full(len(self._objects), KEPT, np.uint8)
         chance, can_splice = rng.random(), self._carried and len(self._backgrounds)
         if can_splice and self._is_free[moment]:
-            if self._sole and chance < _HANDED_CHANCE:
+            if self._sole and self._is_spare[moment] and chance < _HANDED_CHANCE:
                 return self._composite(rng.choice([*self._carried]), True, rng)
             return _turned(frame, rng), kept
         if can_splice and moment in self._carried and chance < _BACKGROUND_CHANCE + _EMPTY_CHANCE:

@@ -17,7 +17,7 @@ from stageguard_ros.runtime.manifest import Calibration
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.inference import Inference
 
-# A missed regress lets a plan finish undone, so that threshold is on the high side.
+# A student that has learned from counterfactuals is sure of a failure, and doubts an odd success.
 _UNCALIBRATED = Calibration(thresholds=Thresholds(0.7, 0.3))
 
 
@@ -39,7 +39,8 @@ def validate(
     """The baselines that need no images learn and are calibrated on the same episodes."""
     spec = student.spec
     traces = [(source, student.trace(demonstration)) for source, demonstration in held_out]
-    calibration = calibrate([(source.truth, trace) for source, trace in traces], tolerance_s)
+    episodes = [(source.truth, trace) for source, trace in traces]
+    calibration = calibrate(episodes, tolerance_s, first_undone=_UNCALIBRATED.thresholds.undone)
     scores: dict[str, Score] = defaultdict(lambda: Score(tolerance_s))
     for task in dict.fromkeys(source.truth.task for source, _ in traces):
         its = [(source, trace) for source, trace in traces if source.truth.task == task]
