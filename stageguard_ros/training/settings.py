@@ -22,7 +22,7 @@ class TrainSettings(Schema):
     lora_rank: int = setting(8, "Rank of the LoRA adapter.", (1, 64))
     components: int = setting(384, "Principal components kept of each image patch.", (8, 768))
     detectors: int = setting(128, "Features that the frame pooler looks for.", (8, 1024))
-    views: int = setting(4, "Versions of each frame: the plain one, and augmented ones.", (1, 32))
+    views: int = setting(4, "Versions of each frame: the plain one, and spliced ones.", (1, 32))
     max_images: int = setting(
         3000, "Past this many images to encode, fewer versions are used, down to two.", (1, 10**9)
     )

@@ -1,11 +1,15 @@
 """Failures are made from a drawn success: a red and then a green block go to their own places."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from stageguard_ros.core.plan.labels import Label, Truth
 from stageguard_ros.core.plan.task import Stage, Task
-from stageguard_ros.training.data.counterfactuals import DONE, KEPT, UNDONE, Splicer
+from stageguard_ros.training.data.counterfactuals import DONE, KEPT, UNDONE, UNKNOWN, Splicer
+from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.flukes import without_flukes
 from stageguard_ros.training.data.held_objects import HeldObjectSplicer
 
 RED, GREEN = (200, 30, 30), (30, 200, 30)
@@ -97,9 +101,24 @@ def test_a_moving_camera_has_no_fixed_regions(wrist_video):
         assert not effects.any()
 
 
-@pytest.mark.parametrize("moment", [5, 25])
+@pytest.mark.parametrize("moment", [5, 28])
 def test_a_wrist_cameras_label_follows_the_object_in_the_hand(wrist_video, moment):
     made = spliced(HeldObjectSplicer(wrist_video, TRUTH, TIMES, sole=True), moment)
-    done = [e[0] == DONE or (e[0] == KEPT and moment == 25) for _, e in made]
+    done = [e[0] == DONE or (e[0] == KEPT and moment == 28) for _, e in made]
     assert done == [shows(image[120:, 100:130], RED) for image, _ in made]
     assert 0 < sum(done) < len(done)
+
+
+def test_something_knocked_over_in_one_demonstration_proves_nothing():
+    def demonstration(knocks):
+        video = np.stack([scene(time_s) for time_s in TIMES])
+        video[: 20 if knocks else None, 60:80, 20:40] = (20, 20, 220)
+        changed, images = Splicer(video, TRUTH, TIMES).summary()
+        effects = np.full((len(TIMES), 1, 1, 4), UNDONE, np.uint8)
+        rest = {"effects": effects, "changed": changed[None], "before_and_after": images[None]}
+        return replace(Demonstration(TRUTH, TIMES, *[None] * 10), **rest)
+
+    tidy = demonstration(False)
+    clumsy, *others = without_flukes([demonstration(True), tidy, replace(tidy), replace(tidy)])
+    assert clumsy.effects[-1].ravel().tolist() == [UNKNOWN, UNKNOWN, UNDONE, UNDONE]
+    assert all((each.effects == UNDONE).all() for each in others)

@@ -5,7 +5,7 @@ import pytest
 
 from stageguard_ros.core.plan.labels import Label, Outcome, Truth
 from stageguard_ros.core.plan.task import Stage, Task
-from stageguard_ros.core.robot import Robot
+from stageguard_ros.core.robot import Gripper, Robot
 from stageguard_ros.training.data.demonstrations import Demonstration, measure_inputs
 from stageguard_ros.training.data.examples import NO_WORD, Examples
 from stageguard_ros.training.data.explanation_targets import ExplanationTarget, ExplanationTargets
@@ -18,6 +18,14 @@ LABELS = [
     Label("pick", 2, 10),
     Label("place", 10, 15),
 ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def punctual_frames():
+    """So that a frame tells which moment its labels are of."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(f"{Examples.__module__}._SLIPPED", 0)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -150,3 +158,31 @@ def test_held_out_demonstrations_are_in_no_batch(demonstration, spec):
     assert (
         min(examples.batch(200, rng).patches.max(), examples.frames.batch(200, rng)[0].max()) > 100
     )
+
+
+def picks_in(demonstration, spec):
+    batch = Examples([demonstration], spec, ExplanationTargets(), 0).batch(
+        1500, np.random.default_rng(0)
+    )
+    done = batch.done[batch.asks == batch.instructions.index("pick")]
+    return batch.patches[:, -1].ravel().astype(float).round(1), done > 0, batch.joints
+
+
+def test_a_slipped_frame_disagrees_with_its_label_only_near_a_transition(
+    demonstration, spec, monkeypatch
+):
+    monkeypatch.setattr(f"{Examples.__module__}._SLIPPED", 1)
+    time_s, done, _ = picks_in(demonstration, spec)
+    assert 0 < np.abs(time_s[done != (time_s >= 10)] - 10).max() < 0.5
+
+
+def test_an_open_gripper_holds_nothing_whatever_the_frame_shows(demonstration):
+    joints = demonstration.joints.copy()
+    joints[:, 1] = np.where((TIMES > 9) & (TIMES < 15), 0.4, 1.0)
+    gripping = replace(demonstration, joints=joints)
+    robot = Robot(grippers={"hand": Gripper(1.0, 0.0)})
+    spec = measure_inputs([gripping], ["top"], ["arm", "hand"], robot)
+    time_s, done, joints = picks_in(gripping, spec)
+    carried, is_open = (time_s > 10) & (time_s < 13.5), joints[:, -1] > 0.4
+    assert done[carried & ~is_open].all()
+    assert done[carried & is_open].mean() < 0.4

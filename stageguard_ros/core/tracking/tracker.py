@@ -174,7 +174,8 @@ class Tracker:
         return transitions
 
     def diagnosis(self) -> Diagnosis | None:
-        return self._diagnoser.current(self._attempt.stalled or self._attempt.timed_out)
+        attempt = self._attempt
+        return self._diagnoser.current(attempt.stalled or (attempt.timed_out and not self._blind))
 
     def status(self) -> Status:
         verdict = Verdict(1.0, 1.0) if self.finished else self._attempt.verdict

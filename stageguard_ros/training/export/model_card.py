@@ -36,7 +36,7 @@ with the settings.{_origin(manifest)}
 
 ## Limits
 
-It knows this robot, scene and wording only, and only the failures that its demonstrations show. \
+It knows this robot and scene only, and may miss a near miss that no demonstration shows. \
 Before relying on it, score it on recordings that it has never seen, with \
 `stageguard audit RECORDINGS --model BUNDLE --labels LABELS.csv`.
 """
