@@ -179,7 +179,8 @@ def test_a_slipped_frame_disagrees_with_its_label_only_near_a_transition(
 def test_an_open_gripper_holds_nothing_whatever_the_frame_shows(demonstration):
     joints = demonstration.joints.copy()
     joints[:, 1] = np.where((TIMES > 9) & (TIMES < 15), 0.4, 1.0)
-    gripping = replace(demonstration, joints=joints)
+    stages = Stage("pick", "pick", ends_with="grasp"), Stage("place", "place", ends_with="release")
+    gripping = replace(demonstration, joints=joints, truth=Truth(Task("t", "t", stages), LABELS))
     robot = Robot(grippers={"hand": Gripper(1.0, 0.0)})
     spec = measure_inputs([gripping], ["top"], ["arm", "hand"], robot)
     time_s, done, joints = picks_in(gripping, spec)

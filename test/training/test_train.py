@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.done_frames import read_done_frames
 from support import bags, datasets, example, fleet, sliding
 from support.network import isolated
 from support.sliding import HEADER, LABELS, SMALL
@@ -34,7 +35,7 @@ def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episod
     sliding.write(tmp_path, waits=(0, 25, 6))
     result = train("--steps", 150, "--learning-rate", 0.002, "--explanations", "own")
     manifest, card = Bundle.find("bundle").manifest, (tmp_path / "bundle" / "README.md").read_text()
-    assert (manifest.version, manifest.inputs.joint_names) == (3, ("slide", "turn"))
+    assert (manifest.version, manifest.inputs.joint_names) == (4, ("slide", "turn"))
     assert (manifest.training["episodes"], manifest.training["held_out"]) == ([0, 1, 2], [1])
     assert "\\<b\\>block\\</b\\> \\|" in card
     assert "from builtin (rule-derived), in its own words" in card
@@ -42,6 +43,9 @@ def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episod
         rows = ("Student | 1.000", "Joints only", "Elapsed time | 0.000")
         assert all(f"| {row} |" in text for row in rows)
     assert manifest.training["rate_hz"] == 5
+    shown = read_done_frames(Bundle.find("bundle"))
+    assert {*shown} == {*manifest.verified} == manifest.instructions
+    assert all({*its} == {*manifest.inputs.cameras} for its in shown.values())
     assert b"site-packages" not in (tmp_path / "bundle" / "decision.onnx").read_bytes()
     assert not list(tmp_path.glob(".bundle*"))
 

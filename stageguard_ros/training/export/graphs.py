@@ -71,7 +71,8 @@ def _tensors(inputs: Tensors) -> dict[str, Tensor]:
 
 def run(graph: Graph, inputs: Tensors) -> Tensors:
     with torch.no_grad():
-        return {n: t.numpy() for n, t in zip(graph.outputs, graph(**_tensors(inputs)), strict=True)}
+        outputs = zip(graph.outputs, graph(**_tensors(inputs)), strict=True)
+        return {name: each.contiguous().numpy() for name, each in outputs}
 
 
 def export(
