@@ -79,7 +79,7 @@ class Inference:
             stage: replace(each, done=own[stage].verify(each.done, fixed))
             for stage, each in said.verdicts.items()
         }
-        return replace(said, verdicts=verdicts)
+        return replace(said, verdicts=verdicts, seen={i: each.done for i, each in enumerate(own)})
 
     def _put(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array).to(self.model.projection.mean)

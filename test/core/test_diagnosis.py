@@ -30,13 +30,13 @@ class Robot:
         self.tracker = Tracker(TASK, MonitorSettings(), Thresholds())
         self.has_gripper, self.time_s, self.travel, self.events = has_gripper, 0.0, 0.0, []
 
-    def go(self, seconds, done=(), opening=1.0, moving=True, progress=0.0):
+    def go(self, seconds, done=(), opening=1.0, moving=True, progress=0.0, unsure=0.0):
         for _ in range(round(5 * seconds)):
             self.time_s, self.travel = self.time_s + 0.2, self.travel + 0.2 * moving
             said = Prediction(
                 {i: Verdict(float(i in done), progress, region=REGION) for i in range(4)},
                 moving,
-                seen={i: float(i in done) for i in range(4)},
+                seen={i: float(i in done) or unsure for i in range(4)},
                 travel=self.travel,
                 usual_travel=dict.fromkeys(range(4), 4.0),
                 openings=(opening,) * self.has_gripper,
@@ -85,6 +85,12 @@ def test_an_object_that_is_taken_back_gives_both_its_stages_one_cause():
     robot = Robot().go(2).go(2, (0,), 0.5).go(3, (0, 1)).go(2)
     text = "The can is no longer in the bin, though the robot had moved on."
     assert robot.causes() == [(Kind.REGRESS, Cause.UNDONE_BY_SOMETHING_ELSE, text)] * 2
+
+
+def test_a_placed_object_comes_undone_only_once_the_frames_show_it():
+    robot = Robot().go(2).go(2, (0,), 0.5).go(3, (0, 1)).go(2, unsure=0.3)
+    assert not robot.causes()
+    assert robot.go(1).causes()
 
 
 def test_a_run_that_just_ends_has_no_cause_to_give_and_a_finished_one_none_at_all():

@@ -6,8 +6,10 @@ from typing import Protocol
 
 from stageguard_ros.core.events import Verdict
 from stageguard_ros.core.plan.cursor import Cursor
+from stageguard_ros.core.plan.handling import picks
 from stageguard_ros.core.settings import Thresholds
 
+_SEEN_UNDONE = 0.1
 _UNDONE_DECISIONS = 2  # As for any event, so that one bad frame proves nothing.
 
 
@@ -21,6 +23,7 @@ class Evidence:
     thresholds: Thresholds
     armed: bool  # And readable.
     holding: tuple[int, ...]  # The finished stages that are watched.
+    seen: Mapping[int, float]  # By the verifier alone, if the student has one.
 
     @property
     def looks_done(self) -> bool:
@@ -34,7 +37,10 @@ class Evidence:
         """Finished stages that look undone. One that the armed stage's completion releases is
         excused, as letting go at the goal is no drop."""
         binding = (self.cursor.advanced() if self.looks_done else self.cursor).holding
-        return [i for i in self.holding if i in binding and self.looks_undone(i)]
+        undone = (i for i in self.holding if i in binding and self.looks_undone(i))
+        # An arm that strays makes every stage look odd. What it has put down must be seen undone.
+        held = picks(self.cursor.task)
+        return [i for i in undone if not held or i in held or self.seen.get(i, 0) <= _SEEN_UNDONE]
 
     @property
     def unmet(self) -> list[str]:

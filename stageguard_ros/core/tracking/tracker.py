@@ -140,7 +140,13 @@ class Tracker:
         self._diagnoser.observe(self._time_s(), prediction)
         judging = self._armed and not self._unreadable
         evidence = Evidence(
-            self._cursor, prediction.verdicts, joints, self._thresholds, judging, self._holding()
+            self._cursor,
+            prediction.verdicts,
+            joints,
+            self._thresholds,
+            judging,
+            self._holding(),
+            prediction.seen,
         )
         signs = self._reset_signs()
         looks_reset = bool(signs) and all(map(evidence.looks_undone, signs))
