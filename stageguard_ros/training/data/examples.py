@@ -222,7 +222,7 @@ class Examples:
         own, frames = self._demonstrations[number], [*example.frames]
         if other and self._spec.joints and rng.random() < _SLIPPED:
             slip = rng.integers(-_SLIP_MOMENTS, _SLIP_MOMENTS + 1)
-            frames = np.clip(frames + slip, 0, len(own.times_s) - 1).tolist()
+            frames = np.clip(np.add(frames, slip), 0, len(own.times_s) - 1).tolist()
         views = rng.integers(own.patches.shape[1] if other else 1, size=len(frames))
         # An object that appears in the hand would not fit the joints or the earlier frames.
         views[(own.effects[frames, views] == DONE).any(axis=(1, 2))] = 0
