@@ -27,7 +27,7 @@ def assert_reloads_to_its_reference(folder):
     weights = read_weights(bundle, backbone.language_key)
     basis = torch.cat([0.3 * weights[DETECTORS].T, torch.randn(768, 8)], dim=1)
     model = StudentModel(
-        backbone, Projection(torch.randn(768), basis), bundle.manifest.inputs, settings
+        backbone, Projection(torch.randn(768), basis), bundle.manifest.inputs, ["unused"], settings
     )
     load_weights(model, weights)
     vision, decision = (

@@ -102,7 +102,7 @@ def test_questions_are_learned_beside_the_stages(train, cli):
     part = marks["families"]["T5"]
     assert part["right"] / part["count"] > part["majority"] + 0.3
     assert cli("pack", "--model", "bundle", "--slim", "--out", "slim").status == 0
-    assert Bundle.find("slim").manifest.version == 3
+    assert Bundle.find("slim").manifest.version == 4
     pytest.importorskip("tensorrt_rtx")
     assert cli("compile", "--rtx", "--model", "bundle").status == 0
 
