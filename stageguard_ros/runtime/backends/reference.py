@@ -12,7 +12,6 @@ from stageguard_ros.runtime.manifest import REFERENCE
 _TOLERANCE = 0.02
 # These only place a cause's region. What they do to a verdict is checked in `verified`.
 _LENIENCY = {"objections": 4.0}
-_LEAST_RANGE = {"verified": 8.0}  # From not done to done, though two images may show only one.
 
 
 class WrongOutputError(StageGuardError):
@@ -34,10 +33,7 @@ def reference_cases(bundle: Bundle, graph: str, side: str = "in") -> list[Tensor
 def check_reference(backend: Backend, bundle: Bundle) -> None:
     for graph in bundle.manifest.graphs:
         inputs, outputs = (reference_cases(bundle, graph, side) for side in ("in", "out"))
-        ranges = {
-            n: max(float(np.ptp([each[n] for each in outputs])), _LEAST_RANGE.get(n, 1.0))
-            for n in outputs[0]
-        }
+        ranges = {n: max(float(np.ptp([each[n] for each in outputs])), 1.0) for n in outputs[0]}
         # The first case comes twice, since only a second run replays a CUDA graph.
         for case in (*range(len(inputs)), 0):
             got = backend.run(graph, inputs[case])
