@@ -46,17 +46,21 @@ class Diagnosis:
     is_tentative: bool = False
 
 
-@lru_cache(maxsize=256)
 def in_words(cause: Cause, stage: Stage, other: Stage | None = None) -> str:
     """`other` is the stage whose object was taken instead, or that was to put this one's down."""
-    goal, other_goal = parse_goal(stage.wording), parse_goal(other.wording) if other else None
+    return _in_words(cause, stage.instruction, stage.wording, other.wording if other else "")
+
+
+@lru_cache(maxsize=256)  # By the texts, since stages that are read differently compare equal.
+def _in_words(cause: Cause, instruction: str, wording: str, other: str) -> str:
+    goal, other_goal = parse_goal(wording), parse_goal(other) if other else None
     thing = f"the {goal.thing}" if goal and goal.thing else "the object"
     instead = f"the {other_goal.thing}" if other_goal and other_goal.thing else "something else"
     placing = other_goal or goal
     there = (
         f"{placing.relation} the {placing.place}" if placing and placing.place else "at its goal"
     )
-    quoted = f"“{stage.instruction}”"
+    quoted = f"“{instruction}”"
     is_placed = goal and goal.action is Action.PLACE
     undone = f"{thing} is no longer {there}" if is_placed else f"{quoted} no longer holds"
     text = {
