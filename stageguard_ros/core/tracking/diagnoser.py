@@ -27,7 +27,7 @@ class Diagnoser:
         self._task = task
         self._picks, self._firsts = picks(task), handled_since(task)
         self._time_s, self._now = 0.0, Prediction()
-        self._advances: dict[int, tuple[float, Prediction]] = {}
+        self._advances: dict[int, tuple[float, float]] = {}  # The time and the travel of each.
         self._gripper = GraspWatcher()
         self.begin(stage)
 
@@ -37,10 +37,10 @@ class Diagnoser:
         self._best_progress = 0.0
         self._others_seen: set[int] = set()
         self._gripper.forget()
-        self._last_held = self._now
+        self._held_travel = self._now.travel
 
     def advance(self, stage: int) -> None:
-        self._advances[stage] = self._time_s, self._now
+        self._advances[stage] = self._time_s, self._now.travel
         self.begin(stage + 1)
 
     def observe(self, time_s: float, prediction: Prediction) -> None:
@@ -49,7 +49,7 @@ class Diagnoser:
         grasp = self._gripper.push(prediction.openings, *step)
         pick = prediction.verdicts.get(self._firsts[min(self._stage, len(self._firsts) - 1)])
         if pick and (not self._gripper.has_opened if prediction.openings else pick.done >= _SURE):
-            self._last_held = prediction
+            self._held_travel = prediction.travel
         if verdict := prediction.verdicts.get(self._stage):
             self._best_progress = max(self._best_progress, verdict.progress)
             if self._stage in self._picks:
@@ -85,7 +85,7 @@ class Diagnoser:
             return self._found(Cause.DROPPED, pick)
         way = self._best_progress
         if pick in self._advances and (usual := self._now.usual_travel.get(place)):
-            way = (self._last_held.travel - self._advances[pick][1].travel) / usual
+            way = (self._held_travel - self._advances[pick][1]) / usual
         if way >= _PUT_DOWN_AFTER:
             return self._found(Cause.WRONG_PLACE, pick, place)
         return self._found(Cause.DROPPED if way < _DROPPED_BEFORE else Cause.CANNOT_SAY, pick)

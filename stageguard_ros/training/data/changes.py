@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.training.data.targets import time_to_transition_s
 
 Mask = NDArray[np.bool_]
 Moments = NDArray[np.intp]
@@ -60,7 +61,7 @@ def is_fixed(video: Floats) -> bool:
 def stage_states(truth: Truth, stage: str, times_s: NDArray[np.float64]) -> tuple[Mask, Mask]:
     """The moments at which it is done, and those well before it was."""
     done = np.array([truth.is_done(stage, time_s) for time_s in times_s])
-    return done, ~done & (_to_transition_s(truth, stage, times_s) > _BEFORE_S)
+    return done, ~done & (time_to_transition_s(truth, stage, times_s) > _BEFORE_S)
 
 
 def find_changes(
@@ -72,7 +73,7 @@ def find_changes(
     """
     done, undone = stage_states(truth, stage, times_s)
     before = np.flatnonzero(undone)
-    after = np.flatnonzero(done & (_to_transition_s(truth, stage, times_s) > _AFTER_S))
+    after = np.flatnonzero(done & (time_to_transition_s(truth, stage, times_s) > _AFTER_S))
     steps = np.abs(np.diff(video, axis=0)).mean(axis=(1, 2, 3))
     moving = np.concatenate([[True], steps > 0.3 * np.median(steps)])
     if min(moving[before].sum(), moving[after].sum()) < 3:
@@ -110,11 +111,6 @@ def _beyond_a_nudge(images: Pixels, before: Moments, after: Moments) -> tuple[Fl
 
     remaining, whole = (excess(one, other) + excess(other, one)) / 2, np.abs(one - other)
     return in_cells(remaining.mean(axis=-1)), in_cells(whole.mean(axis=-1))
-
-
-def _to_transition_s(truth: Truth, stage: str, times_s: NDArray[np.float64]) -> Floats:
-    changes_s = [change.time_s for change in truth.transitions if change.stage == stage]
-    return np.asarray(np.abs(times_s[:, None] - changes_s).min(axis=1, initial=np.inf))
 
 
 def _some(moments: Moments) -> Moments:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stageguard_ros.core.plan.handling import handled_since
-from stageguard_ros.core.plan.labels import Outcome
+from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.training.data.demonstrations import Demonstration
@@ -45,8 +45,7 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
     shape = (len(times), len(truth.task.leaves))
     done, progress, to_transition_s = (np.zeros(shape, np.float32) for _ in range(3))
     for column, stage in enumerate(truth.task.leaves):
-        changes = [c.time_s for c in truth.transitions if c.stage == stage.name]
-        to_transition_s[:, column] = np.abs(times[:, None] - changes).min(axis=1, initial=np.inf)
+        to_transition_s[:, column] = time_to_transition_s(truth, stage.name, times)
         for row, time_s in enumerate(times):
             progress[row, column] = truth.is_done(stage.name, time_s)
             done[row, column] = progress[row, column] or truth.is_done(stage.name, time_s + _LEAD_S)
@@ -69,6 +68,11 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
     for place, pick in enumerate(handled_since(truth.task)):
         in_hand[:, pick] |= (done[:, pick] > 0) & aloft[:, place]
     return Targets(done, progress, to_transition_s, weight, positions, chance, in_hand)
+
+
+def time_to_transition_s(truth: Truth, stage: str, times_s: NDArray[np.float64]) -> Floats:
+    changes_s = [change.time_s for change in truth.transitions if change.stage == stage]
+    return np.asarray(np.abs(times_s[:, None] - changes_s).min(axis=1, initial=np.inf))
 
 
 def stage_weights(task: Task, position: int) -> Floats:
