@@ -5,12 +5,11 @@ Both folders are ones that `benchmarks.simulation.record` wrote. A student that 
 """
 
 import argparse
-import subprocess
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.command import stageguard
 from benchmarks.simulation.causes import cause_table, count_causes
 from benchmarks.simulation.faults import CLEAN, Fault
 from benchmarks.simulation.history import History, log_path
@@ -20,18 +19,19 @@ from benchmarks.simulation.scoring import TOLERANCE_S, without_falls
 from stageguard_ros.audit.compatibility import rig_for
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.labels import Truth
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.evaluation.markdown import table
 from stageguard_ros.evaluation.metrics import Counts, count_events, f1
 from stageguard_ros.evaluation.replay import Run, Trace
-from stageguard_ros.recordings.catalogue import find_episodes
+from stageguard_ros.recordings.catalogue import Entry, find_episodes
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
 
 _NOTICED_S = 1.5
-_COLUMNS = {
+COLUMNS = {
     "wrong": "Wrong advances, to failed attempts",
     "noticed": f"Undone stages noticed within {_NOTICED_S:g} s",
     "needless": "Needless regresses",
@@ -40,11 +40,11 @@ _COLUMNS = {
 }
 
 
-def train(demos: Path, out: Path, options: Sequence[str]) -> None:
+def clean_demonstrations(demos: Path) -> tuple[object, ...]:
+    """As arguments of `train`."""
     episodes = ",".join(f"{number:02d}" for number in range(CLEAN))
     files = ("--task", demos / "task.yaml", "--labels", demos / "labels.csv", "--robot", ROBOT_FILE)
-    command = (sys.executable, "-m", "stageguard_ros", "train", demos, "--episodes", episodes)
-    subprocess.run([*command, *files, *options, "--out", out], check=True, stdout=sys.stderr)
+    return demos, "--episodes", episodes, *files
 
 
 def count(history: History, plan: Plan, run: Run) -> Counts:
@@ -69,31 +69,33 @@ def count(history: History, plan: Plan, run: Run) -> Counts:
     return counts + count_causes(history, [(t, each.cause.value) for t, each in said if each])
 
 
-def measure(plan: Plan, model: Path, trials: Path) -> Counts:
-    bundle, counts = Bundle.open(model), Counts()
+def free_runs(bundle: Bundle, task: Task, folder: Path) -> Iterator[tuple[Entry, Run]]:
     rig = rig_for(bundle, Robot())
     with closing(BundleStudent(bundle, BackendSettings(threads=1))) as student:
-        for entry in find_episodes([trials / plan.name]).entries:
+        for entry in find_episodes([folder]).entries:
             stream = rig.observe(entry.episode, RECORDED.rate_hz)
-            run = Trace.record(student, plan.task, stream, RECORDED).replay(student.thresholds)
-            history = History.load(log_path(trials, plan, int(entry.id)))
-            counts.update(count(history, plan, run))
-    return counts
+            yield entry, Trace.record(student, task, stream, RECORDED).replay(student.thresholds)
+
+
+def scored_runs(plan: Plan, trials: Path, bundle: Bundle) -> Iterator[tuple[Run, Counts]]:
+    for entry, run in free_runs(bundle, plan.task, trials / plan.name):
+        yield run, count(History.load(log_path(trials, plan, int(entry.id))), plan, run)
+
+
+def figures(counts: Counts) -> dict[str, object]:
+    return {
+        "wrong": (counts["wrong_advances"], max(counts["failed"], counts["wrong_advances"])),
+        "noticed": (counts["noticed"], counts["undone"]),
+        "needless": counts["needless_regresses"],
+        "blind": (counts["blind"], counts["uncovered"]),
+        "f1": f1(counts) or 0.0,
+    }
 
 
 def report(by_task: Mapping[str, Counts]) -> str:
     total = sum(by_task.values(), Counts())
-    figures = {
-        name: {
-            "wrong": (its["wrong_advances"], max(its["failed"], its["wrong_advances"])),
-            "noticed": (its["noticed"], its["undone"]),
-            "needless": its["needless_regresses"],
-            "blind": (its["blind"], its["uncovered"]),
-            "f1": f1(its) or 0.0,
-        }
-        for name, its in {**by_task, "All": total}.items()
-    }
-    return f"{table(figures, _COLUMNS, 'Task')}\n\n{cause_table(total)}"
+    rows = {name: figures(its) for name, its in {**by_task, "All": total}.items()}
+    return f"{table(rows, COLUMNS, 'Task')}\n\n{cause_table(total)}"
 
 
 def main() -> None:
@@ -105,8 +107,10 @@ def main() -> None:
     by_task = {}
     for plan in args.tasks:
         if not (model := args.students / plan.name).exists():
-            train(args.demos / plan.name, model, options)
-        by_task[plan.name] = measure(plan, model, args.trials)
+            demonstrations = clean_demonstrations(args.demos / plan.name)
+            stageguard("train", *demonstrations, *options, "--out", model)
+        runs = scored_runs(plan, args.trials, Bundle.open(model))
+        by_task[plan.name] = sum((counts for _, counts in runs), Counts())
     print(report(by_task))
 
 

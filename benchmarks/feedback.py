@@ -6,12 +6,12 @@ each run's verdict and marks each advance and regress right or wrong, and correc
 
 import argparse
 import json
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks.command import stageguard
 from benchmarks.simulation.faults import faults_of
 from benchmarks.simulation.plans import Plan, plans_from
 from benchmarks.simulation.rig import ROBOT_FILE
@@ -30,15 +30,10 @@ _KINDS = (Kind.ADVANCE, Kind.REGRESS)
 Judged = tuple[str, Truth, list[Event]]
 
 
-def _stageguard(*arguments: object) -> str:
-    command = [sys.executable, "-m", "stageguard_ros", *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def _audit(plan: Plan, folder: Path, model: Path, episodes: str = "") -> Iterator[Judged]:
     rows = load_rows(folder / "labels.csv", plan.task)
     options = ("--model", model, "--episodes", episodes, "--no-explain", "--workers", 1, "--json")
-    for episode in json.loads(_stageguard("audit", folder, *options))["episodes"]:
+    for episode in json.loads(stageguard("audit", folder, *options))["episodes"]:
         name = str(episode["id"])
         events = [Event(e["time"], Kind(e["kind"]), e["stage"]) for e in episode["transitions"]]
         truth = Truth(plan.task, (row.label for row in rows[str(int(name))]))
@@ -70,7 +65,7 @@ def measure(plan: Plan, args: argparse.Namespace) -> Iterator[list[object]]:
         args.out / f"{plan.name}-{each}" for each in ("old", "new", "outcomes.csv")
     )
     files = ("--task", demos / "task.yaml", "--labels", demos / "labels.csv", "--robot", ROBOT_FILE)
-    _stageguard(
+    stageguard(
         "train", demos, "--episodes", _DEMONSTRATIONS, *files, "--seed", args.seed, "--out", old
     )
     faulty = [each.name for each in sorted(field.glob("[0-9]*")) if faults_of(plan, int(each.name))]
@@ -78,7 +73,7 @@ def measure(plan: Plan, args: argparse.Namespace) -> Iterator[list[object]]:
     rows = [row for run in _audit(plan, field, old, chosen) for row in _review(*run)]
     write_bytes(outcomes, csv_bytes(("episode", "outcome", "event", "stage", "time", "mark"), rows))
     feedback = ("--init", old, "--outcomes", outcomes, "--seed", args.seed, "--out", new)
-    print(_stageguard("train", field, "--episodes", chosen, *feedback), file=sys.stderr)
+    print(stageguard("train", field, "--episodes", chosen, *feedback), file=sys.stderr)
     for title, model in (("before", old), ("after", new)):
         runs = list(_audit(plan, test, model))
         for kind, has_faults in (("faulty", True), ("clean", False)):
