@@ -17,12 +17,12 @@ from stageguard_ros.training.data.qa_examples import QaExamples
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.model.losses import Losses
 from stageguard_ros.training.model.student import StudentModel
-from stageguard_ros.training.pretrain import fit_verifier
 from stageguard_ros.training.settings import TrainSettings
+from stageguard_ros.training.verifier_training import fit_verifier
 
 _WARM_UP = 0.05
 _CHECKPOINT_STEPS = 25
-_PRETRAINING_STEPS_A_STEP = 4
+_VERIFIER_STEPS_A_STEP = 4
 
 _log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class Fitter:
         if first := checkpoint.restore():
             _log.info("Resuming at step %d of %d", first, total)
         else:
-            steps = _PRETRAINING_STEPS_A_STEP * total
+            steps = _VERIFIER_STEPS_A_STEP * total
             fit_verifier(model.verifier, examples.frames, steps, settings, hardware)
             if is_first_round:
                 model.learn_from_verifier()

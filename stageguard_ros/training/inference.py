@@ -16,7 +16,7 @@ from stageguard_ros.evaluation.replay import Trace
 from stageguard_ros.runtime.prompts import PromptWriter
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.model.student import StudentModel
-from stageguard_ros.training.pretrain import verify
+from stageguard_ros.training.verifier_training import verify
 
 _WINDOWS_A_PASS = 32
 

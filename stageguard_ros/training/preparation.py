@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,11 +16,14 @@ from scipy.special import expit
 from stageguard_ros.core.errors import located
 from stageguard_ros.core.events import Transition
 from stageguard_ros.core.samples import Floats
+from stageguard_ros.core.settings import RECORDED
+from stageguard_ros.evaluation.replay import Trace
 from stageguard_ros.recordings.labelled import LabelledData, Source, check_completed
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import OOD_DETECTOR
 from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.runtime.prompts import PromptWriter
+from stageguard_ros.runtime.student import BundleStudent
 from stageguard_ros.training.data.demonstrations import (
     Demonstration,
     measure_inputs,
@@ -35,8 +39,8 @@ from stageguard_ros.training.inference import Inference
 from stageguard_ros.training.model.backbone import Backbone
 from stageguard_ros.training.model.student import StudentModel
 from stageguard_ros.training.model.weights import DETECTORS, load_weights, read_weights
-from stageguard_ros.training.pretrain import fit_verifier, verify
 from stageguard_ros.training.settings import TrainSettings
+from stageguard_ros.training.verifier_training import fit_verifier, verify
 
 _SPOILED = 2.0  # Times the limit of what is familiar. A fault in plain view stays well below.
 
@@ -79,10 +83,8 @@ class Preparation:
         def learn(labelled: Sequence[Demonstration]) -> Beliefs:
             targets = [frame_targets(each, each.poses(student.spec)) for each in labelled]
             model, settings = student.model, self.settings
-            verifier, frames = (
-                deepcopy(model.verifier),
-                Frames(labelled, targets, model.instructions),
-            )
+            verifier = deepcopy(model.verifier)
+            frames = Frames(labelled, targets, model.instructions)
             fit_verifier(verifier, frames, settings.steps, settings, self.hardware)
 
             def beliefs(run: Demonstration) -> Floats:
@@ -101,9 +103,7 @@ class Preparation:
         _log.info(
             "Inferring labels from the feedback on %d runs", sum(not r.truth.labels for r in runs)
         )
-        sources = [
-            self._timed(student, *pair) for pair in zip(self.data.sources, runs, strict=True)
-        ]
+        sources = [self._timed(source) for source in self.data.sources]
         runs = self._with_spoiled_views_marked(runs)
         first = own_beliefs if self.init else learn([run for run in runs if run.truth.labels])
         labelled = infer_labels(sources, runs, first, learn)
@@ -113,13 +113,15 @@ class Preparation:
         )
         return labelled
 
-    def _timed(self, student: Inference, source: Source, run: Demonstration) -> Source:
+    def _timed(self, source: Source) -> Source:
         def events() -> Sequence[Transition]:
+            """As the audit that was marked gave them."""
             if not self.init:
                 return ()
-            calibration = self.init.manifest.calibration
-            trace = student.trace(run, verified=False)
-            return trace.calibrated(calibration).replay(calibration.thresholds).events
+            stream = self.data.rig.observe(source.entry.episode, RECORDED.rate_hz)
+            with closing(BundleStudent(self.init)) as parent:
+                trace = Trace.record(parent, source.truth.task, stream, RECORDED)
+                return trace.replay(parent.thresholds).events
 
         with located(f"episode {source.entry.id}"):
             return replace(source, marks=with_times(source.marks, cache(events)))

@@ -10,7 +10,9 @@ from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.training.data.counterfactuals import DONE, KEPT, UNDONE, UNKNOWN, Splicer
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.data.flukes import without_flukes
+from stageguard_ros.training.data.frames import Frames, instructions_of
 from stageguard_ros.training.data.held_objects import HeldObjectSplicer
+from stageguard_ros.training.data.targets import frame_targets
 
 RED, GREEN = (200, 30, 30), (30, 200, 30)
 STAGES = [
@@ -109,6 +111,41 @@ def test_a_wrist_cameras_label_follows_the_object_in_the_hand(wrist_video, momen
     assert 0 < sum(done) < len(done)
 
 
+def drawn_frames(wrist_video, is_fixed=False, unlabelled=0):
+    """The time of each example's patches, as [example, row, column], and its labels of red."""
+    held = HeldObjectSplicer(wrist_video, TRUTH, TIMES, sole=True).held[None]
+    run = replace(
+        Demonstration(TRUTH, TIMES, *[None] * 11),
+        patches=np.broadcast_to(TIMES.reshape(-1, 1, 1, 1, 1), (len(TIMES), 1, 1, 64, 1)),
+        effects=np.zeros((len(TIMES), 1, 1, 4), np.uint8),
+        fixed_cameras=np.array([is_fixed]),
+        held=held,
+    )
+    runs = [run, *[replace(run, held=np.zeros_like(held))] * unlabelled]
+    targets = [frame_targets(each, TIMES[:, None]) for each in runs]
+    frames = Frames(runs, targets, instructions_of(runs))
+    patches, done, weight, *_ = frames.batch(1500, np.random.default_rng(0))
+    return patches.reshape(-1, 8, 8), done, weight
+
+
+@pytest.mark.parametrize("unlabelled", [0, 5])
+def test_a_wrist_cameras_background_changes_and_the_label_follows_the_hand(wrist_video, unlabelled):
+    times, done, weight = drawn_frames(wrist_video, unlabelled=unlabelled)
+    hand, corner = times[:, 7, 5], times[:, 0, 0]
+    assert (times[:, 6:, 5:7] == hand[:, None, None]).all()
+    is_held, is_empty = (corner != hand) & (hand > 4) & (hand < 8), (corner != hand) & (hand < 4)
+    assert np.ptp(corner[is_held]) > 15
+    assert np.unique(done[is_held, :2], axis=0).tolist() == [[1, 0]]
+    assert np.unique(done[is_empty, :2], axis=0).tolist() == [[0, 0]]
+    assert ((corner[is_empty] > 3.9) & (corner[is_empty] < 8)).all()
+    assert not weight[is_held | is_empty, 2:].any()  # The other block may be anywhere.
+
+
+def test_with_a_fixed_camera_no_background_changes(wrist_video):
+    times, _, _ = drawn_frames(wrist_video, is_fixed=True)
+    assert not np.ptp(times, axis=(1, 2)).any()
+
+
 def test_something_knocked_over_in_one_demonstration_proves_nothing():
     def demonstration(knocks):
         video = np.stack([scene(time_s) for time_s in TIMES])
@@ -116,7 +153,7 @@ def test_something_knocked_over_in_one_demonstration_proves_nothing():
         changed, images = Splicer(video, TRUTH, TIMES).summary()
         effects = np.full((len(TIMES), 1, 1, 4), UNDONE, np.uint8)
         rest = {"effects": effects, "changed": changed[None], "before_and_after": images[None]}
-        return replace(Demonstration(TRUTH, TIMES, *[None] * 10), **rest)
+        return replace(Demonstration(TRUTH, TIMES, *[None] * 11), **rest)
 
     tidy = demonstration(False)
     clumsy, *others = without_flukes([demonstration(True), tidy, replace(tidy), replace(tidy)])

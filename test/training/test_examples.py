@@ -36,8 +36,9 @@ def demonstration():
     patches = TIMES.astype(np.float16).reshape(-1, 1, 1, 1, 1)
     thumbnails = np.zeros((200, 1, 16, 16, 3), np.uint8)
     arrays = TIMES, joints, thumbnails, patches, thumbnails[0], patches[..., 0, :]
+    effects, held = np.zeros((200, 1, 1, 2), np.uint8), np.zeros((1, 32, 32), bool)
     return Demonstration(
-        Truth(PLAN, LABELS), *arrays, np.zeros((200, 1, 1, 2), np.uint8), [True], None, None, {}
+        Truth(PLAN, LABELS), *arrays, effects, np.array([True]), None, None, held, {}
     )
 
 

@@ -19,7 +19,7 @@ from stageguard_ros.training.model.pooler import scene_statistics
 from support.scripted import PLAN
 
 TIMES = np.arange(150) / 5
-RUN = Demonstration(Truth(PLAN, ()), TIMES, *[None] * 10)
+RUN = Demonstration(Truth(PLAN, ()), TIMES, *[None] * 11)
 PICKED = Mark(Kind.ADVANCE, "pick", 5.2, is_right=True)
 
 

@@ -22,7 +22,8 @@ class Demonstration:
 
     `patches` is [moment, view, camera, patch, feature], and `scenes` their `scene_statistics`.
     `effects` is what splicing did to each label, as [moment, view, camera, stage].
-    `changed` and `before_and_after` are each camera's `Splicer.summary`.
+    `changed` and `before_and_after` are each camera's `Splicer.summary`, and `held` the cells in
+    which it sees a held object, if no camera is fixed.
     Where the labels were inferred, `unsure` marks the [moment, stage] not to learn from.
     """
 
@@ -37,6 +38,7 @@ class Demonstration:
     fixed_cameras: NDArray[np.bool_]
     changed: NDArray[np.bool_]
     before_and_after: Pixels
+    held: NDArray[np.bool_]
     done_frames: DoneFrames
     unsure: NDArray[np.bool_] | None = None
 
@@ -99,11 +101,15 @@ def measure_inputs(
     return replace(spec, typical_speed=float(np.median(moving)))
 
 
+def step_lengths(poses: Floats) -> Floats:
+    """The travel that led to each pose."""
+    return np.asarray(np.linalg.norm(np.diff(poses, axis=0, prepend=poses[:1]), axis=1))
+
+
 def with_stage_travel(spec: InputSpec, demonstrations: Sequence[Demonstration]) -> InputSpec:
     travels = defaultdict(list)
     for each in demonstrations:
-        poses, task = each.poses(spec), each.truth.task
-        travel = np.linalg.norm(np.diff(poses, axis=0, prepend=poses[:1]), axis=1).cumsum()
+        travel, task = step_lengths(each.poses(spec)).cumsum(), each.truth.task
         for label in (label for label in each.truth.labels if label.outcome is Outcome.DONE):
             start, end = np.interp([label.start_s, label.end_s], each.times_s, travel)
             travels[task.leaves[task.index(label.stage)].instruction].append(end - start)

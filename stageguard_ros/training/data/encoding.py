@@ -21,6 +21,7 @@ from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.runtime import done_frames
 from stageguard_ros.sensors.augmentation import augment
 from stageguard_ros.sensors.preprocess import shrink
+from stageguard_ros.training.data.changes import GRID
 from stageguard_ros.training.data.counterfactuals import KEPT, Splicer
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.data.flukes import without_flukes
@@ -96,8 +97,10 @@ class Encoder:
             given = source.truth, footage.times_s
             fixed = [Splicer(video, *given) for video in videos]
             splicers: Sequence[Splicer | HeldObjectSplicer] = fixed
+            held = np.zeros((len(videos), GRID, GRID), bool)
             if not any(each.is_fixed for each in fixed):
-                splicers = [HeldObjectSplicer(v, *given, len(videos) == 1) for v in videos]
+                splicers = wrists = [HeldObjectSplicer(v, *given, len(videos) == 1) for v in videos]
+                held = np.stack([each.held for each in wrists])
             moments = np.arange(len(footage.times_s))
             passes = -(-len(moments) * count * len(videos) // _IMAGES_A_PASS)
             scenes, effects = [], []
@@ -119,6 +122,7 @@ class Encoder:
                 "fixed_cameras": np.array([each.is_fixed for each in fixed]),
                 "changed": np.stack(changed),
                 "before_and_after": np.stack(before_and_after),
+                "held": held,
                 "shape": np.array([len(moments), *patches.shape[1:]]),
             }
         write_bytes(stem.with_suffix(".done"), done_frames.to_bytes(footage.done_frames))

@@ -230,6 +230,9 @@ class Examples:
             own.patches[frames, views],
             own.effects[frames[-1], views[-1]].max(axis=0),
         )
+        if other:
+            moment = own, self._targets[number], frames[-1]
+            effects = self.frames.backgrounds.vary(patches, effects, moment, rng)
         if other and self._can_let_go(example) and rng.random() < _LET_GO:
             effects = np.where(self._targets[number].in_hand[frame], UNDONE, effects)
             return _Window(patches, self._opened[rng.integers(len(self._opened))], effects, False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stageguard_ros.training.data.backgrounds import Backgrounds
 from stageguard_ros.training.data.counterfactuals import KEPT, relabel
 from stageguard_ros.training.data.demonstrations import Demonstration, roaming_cameras
 from stageguard_ros.training.data.swaps import SWAP_EFFECTS, phases
@@ -42,6 +43,7 @@ class Frames:
         tasks = [each.truth.task for each in demonstrations]
         self._same_task = [[n for n, other in enumerate(tasks) if other == task] for task in tasks]
         self._swappable = roaming_cameras(demonstrations)
+        self.backgrounds = Backgrounds(demonstrations, targets)
 
     def batch(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Patches, then done, its weight, progress and its weight as [frame, instruction]."""
@@ -57,11 +59,12 @@ class Frames:
         if swapped := self._swappable.any() and rng.random() < _SWAP_CHANCE:
             donor = self._same_task[number][rng.integers(len(self._same_task[number]))]
             chances = np.cumsum(self._targets[donor].chance)
-            moment = np.searchsorted(chances, rng.random() * chances[-1])
+            other = np.searchsorted(chances, rng.random() * chances[-1])
             moving = self._swappable
-            patches[moving] = self._demonstrations[donor].patches[moment][chosen][moving]
-            effects[moving] = SWAP_EFFECTS[self._phases[number][row], self._phases[donor][moment]]
-        effect = effects.max(axis=0)
+            patches[moving] = self._demonstrations[donor].patches[other][chosen][moving]
+            effects[moving] = SWAP_EFFECTS[self._phases[number][row], self._phases[donor][other]]
+        moment = demonstration, targets, row
+        effect = self.backgrounds.vary(patches[None], effects.max(axis=0), moment, rng)
         done, weight = relabel(targets.done[row], targets.weight[row], effect)
         progress = targets.progress[row]
         progress_weight = weight * np.isfinite(progress) * (effect == KEPT) * (not swapped)

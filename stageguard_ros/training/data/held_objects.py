@@ -14,6 +14,7 @@ from scipy import ndimage
 from stageguard_ros.core.plan.handling import handled_since
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.samples import Pixels
+from stageguard_ros.training.data.changes import GRID, in_cells
 from stageguard_ros.training.data.counterfactuals import DONE, KEPT, UNDONE, UNKNOWN
 
 _SIDE = 64
@@ -38,6 +39,7 @@ class HeldObjectSplicer:
         self._sole = sole
         self._objects = np.array(handled_since(truth.task))
         self._carried: dict[int, tuple[int, Image.Image]] = {}
+        self.held = np.zeros((GRID, GRID), bool)
         self._is_free, self._is_spare, is_far = np.ones((3, len(times_s)), bool)
         for pick, first, last in _carries(truth, times_s):
             start_s, end_s = times_s[[first, last]]
@@ -48,6 +50,7 @@ class HeldObjectSplicer:
             self._is_spare &= (times_s < end_s) | (times_s > end_s + _JUST_PLACED_S)
             is_far &= (times_s < near_s) | is_over
             if outline := _outline(video[first : last + 1]):
+                self.held |= in_cells(np.asarray(outline)) > 127
                 aloft = (times_s > start_s + _LIFTED_S) & (times_s < end_s - _LOWERING_S)
                 self._carried |= dict.fromkeys(np.flatnonzero(aloft).tolist(), (pick, outline))
         self._backgrounds = np.flatnonzero(is_far & self._is_free)

@@ -9,7 +9,7 @@ from stageguard_ros.core.plan.handling import handled_since
 from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
-from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.demonstrations import Demonstration, step_lengths
 
 UNASKED_WEIGHT = 0.3
 
@@ -18,6 +18,7 @@ _FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone
 _FAILING_CHANCE = 5.0  # Failures are few, and they are what a false done is made of.
 _NEAR_S = 1.5  # Frames this close to a transition are drawn more often.
 _NEAR_CHANCE = 3.0
+_JUST_DONE_S, _JUST_DONE_CHANCE = 1.2, 2.0  # Wrist cameras see an end state only as they leave it.
 _LOWERING_S = 1.2
 
 
@@ -40,8 +41,7 @@ class Targets:
 
 def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
     truth, times = demonstration.truth, demonstration.times_s
-    steps = np.linalg.norm(np.diff(poses, axis=0, prepend=poses[:1]), axis=1)
-    travel = np.cumsum(steps + 1e-4)
+    travel = np.cumsum(step_lengths(poses) + 1e-4)
     shape = (len(times), len(truth.task.leaves))
     done, progress, to_transition_s = (np.zeros(shape, np.float32) for _ in range(3))
     for column, stage in enumerate(truth.task.leaves):
@@ -64,6 +64,8 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
     is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
     is_near = to_transition_s.min(axis=1) < _NEAR_S
     chance = np.select([is_failing, is_near], [_FAILING_CHANCE, _NEAR_CHANCE], 1.0)
+    if not demonstration.fixed_cameras.any():
+        chance[((done > 0) & (to_transition_s < _JUST_DONE_S)).any(axis=1)] *= _JUST_DONE_CHANCE
     in_hand, aloft = np.zeros(shape, bool), (done == 0) & (to_transition_s > _LOWERING_S)
     for place, pick in enumerate(handled_since(truth.task)):
         in_hand[:, pick] |= (done[:, pick] > 0) & aloft[:, place]
