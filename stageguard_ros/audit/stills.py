@@ -11,7 +11,7 @@ from stageguard_ros.audit.result import Still
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import Frame, Pixels
 
-_SIDE = 256
+_SIDE, _QUALITY = 256, 70
 
 
 class Stills:
@@ -43,8 +43,12 @@ class Stills:
         return tuple(by_time[time_s] for time_s in sorted(by_time))
 
 
-def jpeg_base64(pixels: Pixels, side: int, quality: int = 70) -> str:
+def jpeg_bytes(pixels: Pixels, side: int, quality: int = _QUALITY) -> bytes:
     image, stream = Image.fromarray(pixels), io.BytesIO()
     image.thumbnail((side, side), Image.Resampling.BILINEAR, reducing_gap=1.0)
     image.save(stream, "JPEG", quality=quality)
-    return base64.b64encode(stream.getvalue()).decode()
+    return stream.getvalue()
+
+
+def jpeg_base64(pixels: Pixels, side: int, quality: int = _QUALITY) -> str:
+    return base64.b64encode(jpeg_bytes(pixels, side, quality)).decode()

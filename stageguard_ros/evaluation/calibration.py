@@ -18,6 +18,7 @@ _SHARPNESS = np.geomspace(0.4, 2.0, 33)
 # regress at all, and a missed one lets the plan finish undone, so that threshold starts out high.
 _DONE = (0.7, 0.8, 0.6, 0.9, 0.95)
 _UNDONE = (0.4, 0.3, 0.2, 0.1, 0.05)
+_FIRST = Thresholds(_DONE[0], _UNDONE[0])
 _NEVER = -1.0
 _COST_IF_FALSE = {Kind.ADVANCE: 2, Kind.REGRESS: 1}
 
@@ -26,7 +27,7 @@ def calibrate(
     episodes: Sequence[tuple[Truth, Trace]],
     tolerance_s: float,
     regresses: bool = True,
-    first_undone: float = _UNDONE[0],
+    first: Thresholds = _FIRST,
 ) -> Calibration:
     """The traces hold raw verdicts. Without `regresses`, no stage is ever to look undone."""
     pairs = [
@@ -48,8 +49,7 @@ def calibrate(
         found = [(matches(counts, kind), cost) for kind, cost in _COST_IF_FALSE.items()]
         return sum(its["hits"] - cost * (its["predicted"] - its["hits"]) for its, cost in found)
 
-    done, undone = (
-        [round(sharpened.apply(p), 4) for p in its] for its in (_DONE, (first_undone, *_UNDONE))
-    )
+    raw = dict.fromkeys((first.done, *_DONE)), dict.fromkeys((first.undone, *_UNDONE))
+    done, undone = ([round(sharpened.apply(p), 4) for p in its] for its in raw)
     candidates = (Thresholds(*pair) for pair in product(done, undone if regresses else [_NEVER]))
     return replace(sharpened, thresholds=max(candidates, key=merit))

@@ -141,6 +141,14 @@ def test_a_wrist_cameras_background_changes_and_the_label_follows_the_hand(wrist
     assert not weight[is_held | is_empty, 2:].any()  # The other block may be anywhere.
 
 
+def test_what_was_just_let_go_keeps_the_way_to_the_middle_and_its_label(wrist_video):
+    times, done, _ = drawn_frames(wrist_video)
+    hand = times[:, 7, 5]
+    is_varied = (times[:, 0, 0] != hand) & (hand >= 8) & (hand < 9.2)
+    assert (times[is_varied, 3:, 3:7] == hand[is_varied, None, None]).all()
+    assert np.unique(done[is_varied, 1]).tolist() == [1]
+
+
 def test_with_a_fixed_camera_no_background_changes(wrist_video):
     times, _, _ = drawn_frames(wrist_video, is_fixed=True)
     assert not np.ptp(times, axis=(1, 2)).any()

@@ -10,15 +10,16 @@ from stageguard_ros.runtime.manifest import REFERENCE
 
 # The largest error allowed in an output, as a share of that output's range in the reference.
 _TOLERANCE = 0.02
-# These only place a cause's region. What they do to a verdict is checked in `verified`.
-_LENIENCY = {"objections": 4.0}
+# The verifier's logits can rest on one patch, so no mean evens out their rounding.
+_OWN_TOLERANCES = {"verified": 0.08, "objections": 0.08}
+_LEAST_RANGES = {"verified": 8.0}  # From not done to done, though two images may show only one.
 
 
 class WrongOutputError(StageGuardError):
-    def __init__(self, graph: str, error: float) -> None:
+    def __init__(self, graph: str, error: float, allowed: float = _TOLERANCE) -> None:
         self.problem = (
             f"the {graph} graph misses the bundle's reference outputs by {error:.1%} "
-            f"({_TOLERANCE:.0%} is allowed)"
+            f"({allowed:.0%} is allowed)"
         )
         super().__init__(f"{self.problem}; use another back end")
 
@@ -33,11 +34,14 @@ def reference_cases(bundle: Bundle, graph: str, side: str = "in") -> list[Tensor
 def check_reference(backend: Backend, bundle: Bundle) -> None:
     for graph in bundle.manifest.graphs:
         inputs, outputs = (reference_cases(bundle, graph, side) for side in ("in", "out"))
-        ranges = {n: max(float(np.ptp([each[n] for each in outputs])), 1.0) for n in outputs[0]}
+        ranges = {
+            name: max(float(np.ptp([each[name] for each in outputs])), _LEAST_RANGES.get(name, 1.0))
+            for name in outputs[0]
+        }
         # The first case comes twice, since only a second run replays a CUDA graph.
         for case in (*range(len(inputs)), 0):
             got = backend.run(graph, inputs[case])
             for name, wanted in outputs[case].items():
-                error = np.abs(got[name] - wanted).max() / ranges[name] / _LENIENCY.get(name, 1.0)
-                if not error <= _TOLERANCE:
-                    raise WrongOutputError(graph, error)
+                error = np.abs(got[name] - wanted).max() / ranges[name]
+                if not error <= (allowed := _OWN_TOLERANCES.get(name, _TOLERANCE)):
+                    raise WrongOutputError(graph, error, allowed)

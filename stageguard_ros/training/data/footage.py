@@ -1,7 +1,6 @@
 """One episode's frames, decoded once and kept on disk while they are spliced and encoded."""
 
 import logging
-from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stageguard_ros.audit.stills import jpeg_base64
+from stageguard_ros.audit.stills import jpeg_bytes
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.perception.health import check_not_blank
 from stageguard_ros.core.perception.inputs import thumbnails
@@ -62,8 +61,7 @@ def read_footage(rig: Rig, source: Source, side: int, stem: Path) -> Iterator[Fo
         for instruction, time_s in done_s.items():
             if 0 <= observation.time_s - time_s <= _SHOWN_AFTER_S:
                 shown[instruction] = {
-                    camera: b64decode(jpeg_base64(image, _SHOWN_SIDE))
-                    for camera, image in images.items()
+                    camera: jpeg_bytes(image, _SHOWN_SIDE) for camera, image in images.items()
                 }
         plain_file.write(plain.tobytes())
         large_file.writelines(shrink(image, sides[1]).tobytes() for image in images.values())

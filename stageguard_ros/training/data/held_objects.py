@@ -75,10 +75,16 @@ class HeldObjectSplicer:
         images = [Image.fromarray(self._video[moment]), Image.fromarray(background)]
         if rng.random() < 0.5:
             images[1] = ImageOps.mirror(images[1])
-        effects = np.where(self._objects == pick, UNDONE, UNKNOWN).astype(np.uint8)
-        effects[pick] = DONE if is_held else UNDONE
+        effects = in_hand_effects(self._objects, pick, is_held)
         inside, outside = images if is_held else images[::-1]
         return np.asarray(Image.composite(inside, outside, outline)), effects
+
+
+def in_hand_effects(firsts: NDArray[np.intp], pick: int, is_held: bool) -> NDArray[np.uint8]:
+    """Before another background, only the stages of the pick's own object can be labelled."""
+    effects = np.where(firsts == pick, UNDONE, UNKNOWN).astype(np.uint8)
+    effects[pick] = DONE if is_held else UNDONE
+    return effects
 
 
 def _carries(truth: Truth, times_s: NDArray[np.float64]) -> Iterator[tuple[int, int, int]]:

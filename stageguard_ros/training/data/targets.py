@@ -12,14 +12,16 @@ from stageguard_ros.core.samples import Floats
 from stageguard_ros.training.data.demonstrations import Demonstration, step_lengths
 
 UNASKED_WEIGHT = 0.3
+JUST_DONE_S = 1.2  # A wrist camera sees an end state up close only as it leaves it.
 
 _LEAD_S = 0.06  # So that the student is sure by the time of the label, and not a frame later.
 _FAILING_S = 2.5  # Around the end of a failed attempt, or a stage coming undone.
 _FAILING_CHANCE = 5.0  # Failures are few, and they are what a false done is made of.
 _NEAR_S = 1.5  # Frames this close to a transition are drawn more often.
 _NEAR_CHANCE = 3.0
-_JUST_DONE_S, _JUST_DONE_CHANCE = 1.2, 2.0  # Wrist cameras see an end state only as they leave it.
+_JUST_DONE_CHANCE = 2.0
 _LOWERING_S = 1.2
+_LET_GO_S = 0.6  # Later, a wrist camera sees an empty hand over a table, as it did before the pick.
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,14 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
     is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
     is_near = to_transition_s.min(axis=1) < _NEAR_S
     chance = np.select([is_failing, is_near], [_FAILING_CHANCE, _NEAR_CHANCE], 1.0)
-    if not demonstration.fixed_cameras.any():
-        chance[((done > 0) & (to_transition_s < _JUST_DONE_S)).any(axis=1)] *= _JUST_DONE_CHANCE
+    wrists_alone = not demonstration.fixed_cameras.any()
+    if wrists_alone:
+        chance[((done > 0) & (to_transition_s < JUST_DONE_S)).any(axis=1)] *= _JUST_DONE_CHANCE
     in_hand, aloft = np.zeros(shape, bool), (done == 0) & (to_transition_s > _LOWERING_S)
     for place, pick in enumerate(handled_since(truth.task)):
         in_hand[:, pick] |= (done[:, pick] > 0) & aloft[:, place]
+        if wrists_alone and pick != place:
+            weight[(done[:, place] > 0) & (to_transition_s[:, place] > _LET_GO_S), pick] = 0
     return Targets(done, progress, to_transition_s, weight, positions, chance, in_hand)
 
 

@@ -19,6 +19,8 @@ from stageguard_ros.training.inference import Inference
 
 # A student that has learned from counterfactuals is sure of a failure, and doubts an odd success.
 _UNCALIBRATED = Calibration(thresholds=Thresholds(0.7, 0.3))
+# An end state is in view for so few decisions that a higher threshold often misses it altogether.
+_FOR_WRISTS_ALONE = Thresholds(0.6, 0.3)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ def validate(
     spec = student.spec
     traces = [(source, student.trace(demonstration)) for source, demonstration in held_out]
     episodes = [(source.truth, trace) for source, trace in traces]
-    calibration = calibrate(episodes, tolerance_s, first_undone=_UNCALIBRATED.thresholds.undone)
+    first = _UNCALIBRATED.thresholds if spec.has_fixed_camera else _FOR_WRISTS_ALONE
+    calibration = calibrate(episodes, tolerance_s, first=first)
     scores: dict[str, Score] = defaultdict(lambda: Score(tolerance_s))
     for task in dict.fromkeys(source.truth.task for source, _ in traces):
         its = [(source, trace) for source, trace in traces if source.truth.task == task]
