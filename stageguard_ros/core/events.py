@@ -64,6 +64,7 @@ class Prediction:
     travel: float = 0.0
     usual_travel: Mapping[int, float] = field(default_factory=dict)
     openings: tuple[float, ...] = ()  # Of each gripper, from 0 for closed to 1.
+    empty_handed: tuple[int, ...] = ()  # Picks whose object would fit no gripper's opening.
 
 
 @dataclass(frozen=True)

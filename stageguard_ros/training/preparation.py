@@ -31,6 +31,7 @@ from stageguard_ros.training.data.demonstrations import (
     with_stage_travel,
 )
 from stageguard_ros.training.data.frames import Frames, instructions_of
+from stageguard_ros.training.data.grips import with_grips
 from stageguard_ros.training.data.projection import fit_projection, project
 from stageguard_ros.training.data.targets import frame_targets
 from stageguard_ros.training.feedback import Beliefs, infer_labels, with_times
@@ -63,6 +64,7 @@ class Preparation:
         rig, init = self.data.rig, self.init
         spec = measure_inputs(encoded, rig.cameras, rig.joints, rig.robot)
         spec = with_stage_travel(widened(init.manifest.inputs, spec) if init else spec, encoded)
+        spec = with_grips(spec, encoded)
         weights = read_weights(init, backbone.language_key) if init else {}
         projection = fit_projection(encoded, self.settings.components, weights.get(DETECTORS))
         process = self.hardware.accelerator.process_index

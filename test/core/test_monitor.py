@@ -186,6 +186,20 @@ def test_a_stage_that_looks_done_waits_for_its_joint_conditions(scripted, condit
     assert [e.time_s for e in events(monitor, moments(2, arm=2, hand=0.9))] == [2.2]
 
 
+@pytest.mark.parametrize("empty", [0.02, 0.95])
+def test_a_pick_that_looks_done_waits_for_an_opening_that_fits_its_object(empty):
+    def moments(start, hand):
+        ticks = [start + tick / 10 for tick in range(10)]
+        return [each for t in ticks for each in (joints(t, arm=t, hand=hand), frame(t))]
+
+    student = ScriptedStudent(replace(SPEC, grips=(("pick", 0.08, 0.8),)))
+    monitor, student.done = monitor_of(student), {"pick"}
+    assert events(monitor, moments(0, empty)) == []
+    assert "waits until a gripper's opening fits" in monitor.heartbeat().status.reason
+    assert [(e.stage, e.time_s) for e in events(monitor, moments(1, 0.6))] == [("pick", 1.2)]
+    assert events(monitor, moments(2, empty)) == []  # Letting go at the goal is no regress.
+
+
 def test_a_condition_that_the_student_cannot_read_is_refused(monitor):
     with pytest.raises(StageGuardError, match="joints are arm, hand"):
         monitor.start_episode(task=conditional({"wrist": {"above": 0}}))

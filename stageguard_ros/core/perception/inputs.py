@@ -1,5 +1,6 @@
 """What a student expects to be shown, as measured on its demonstrations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +39,7 @@ class InputSpec:
     joint_lags: tuple[float, ...] = (0.3, 1.0, 2.5)
     has_fixed_camera: bool = False
     stage_travel: tuple[tuple[str, float], ...] = ()  # What each instruction usually takes.
+    grips: tuple[tuple[str, float, float], ...] = ()  # The openings that can hold a pick's object.
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -58,6 +60,12 @@ class InputSpec:
     @property
     def joint_features(self) -> int:
         return (len(self.joint_lags) + 1) * len(self.joints) + len(self.grippers)
+
+    def unheld(self, openings: Sequence[float]) -> set[str]:
+        """The picks that these openings of the grippers rule out."""
+        return {
+            text for text, low, high in self.grips if not any(low <= o <= high for o in openings)
+        }
 
     def pose(self, joints: Floats, images: Pixels) -> Floats:
         """The vector whose change counts as motion: the joints, or without them, the view."""

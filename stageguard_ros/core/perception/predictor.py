@@ -83,6 +83,8 @@ class StudentPredictor(Predictor):
             return Prediction(problem=str(error), transient=isinstance(error, TransientError))
         by_stage = dict.fromkeys(stages, _UNJUDGED) | dict(zip(wordings, verdicts, strict=True))
         every, usual = self.wordings(task, range(len(task.leaves))), dict(self.spec.stage_travel)
+        openings = tuple(observation.joints[self.spec.joint_names[i]] for i in self.spec.grippers)
+        unheld = self.spec.unheld(openings)
         return Prediction(
             by_stage,
             view.moving,
@@ -91,9 +93,8 @@ class StudentPredictor(Predictor):
             seen={i: view.sights[text].done for i, text in every.items() if text in view.sights},
             travel=view.travel,
             usual_travel={i: usual[text] for i, text in every.items() if text in usual},
-            openings=tuple(
-                observation.joints[self.spec.joint_names[i]] for i in self.spec.grippers
-            ),
+            openings=openings,
+            empty_handed=tuple(i for i, text in every.items() if text in unheld),
         )
 
     @staticmethod

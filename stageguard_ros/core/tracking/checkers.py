@@ -24,6 +24,7 @@ class Evidence:
     armed: bool  # And readable.
     holding: tuple[int, ...]  # The finished stages that are watched.
     seen: Mapping[int, float]  # By the verifier alone, if the student has one.
+    empty_handed: tuple[int, ...] = ()
 
     @property
     def looks_done(self) -> bool:
@@ -64,6 +65,16 @@ class JointConditions:
         return " and ".join(evidence.unmet)
 
 
+class Grip:
+    """A gripper over its object can look like one that holds it, though wide open or shut."""
+
+    restarts_confirmation = True
+
+    def awaited(self, evidence: Evidence) -> str:
+        is_empty = evidence.cursor.index in evidence.empty_handed
+        return "a gripper's opening fits the object" if is_empty else ""
+
+
 class EarlierStages:
     restarts_confirmation = False
 
@@ -95,4 +106,4 @@ class NewOccurrence:
 
 
 def new_checkers() -> tuple[AdvanceChecker, ...]:
-    return JointConditions(), NewOccurrence(), EarlierStages()
+    return JointConditions(), Grip(), NewOccurrence(), EarlierStages()

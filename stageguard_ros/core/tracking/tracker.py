@@ -147,6 +147,7 @@ class Tracker:
             judging,
             self._holding(),
             prediction.seen,
+            prediction.empty_handed,
         )
         signs = self._reset_signs()
         looks_reset = bool(signs) and all(map(evidence.looks_undone, signs))
