@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stageguard_ros.core.plan.handling import handled_since
+from stageguard_ros.core.plan.handling import handled_since, picks
 from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
@@ -20,6 +20,7 @@ _FAILING_CHANCE = 5.0  # Failures are few, and they are what a false done is mad
 _NEAR_S = 1.5  # Frames this close to a transition are drawn more often.
 _NEAR_CHANCE = 3.0
 _JUST_DONE_CHANCE = 2.0
+_FAR_PROGRESS = 0.5  # From afar, a wrist camera may see an object right where it would hold it.
 _LOWERING_S = 1.2
 _LET_GO_S = 0.6  # Later, a wrist camera sees an empty hand over a table, as it did before the pick.
 
@@ -69,6 +70,8 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
     wrists_alone = not demonstration.fixed_cameras.any()
     if wrists_alone:
         chance[((done > 0) & (to_transition_s < JUST_DONE_S)).any(axis=1)] *= _JUST_DONE_CHANCE
+        is_far = (progress > 0) & (progress < _FAR_PROGRESS)
+        chance = np.maximum(chance, _NEAR_CHANCE * is_far[:, picks(truth.task)].any(axis=1))
     in_hand, aloft = np.zeros(shape, bool), (done == 0) & (to_transition_s > _LOWERING_S)
     for place, pick in enumerate(handled_since(truth.task)):
         in_hand[:, pick] |= (done[:, pick] > 0) & aloft[:, place]
