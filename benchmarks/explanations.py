@@ -67,6 +67,8 @@ def _count_words(bundle: Bundle, explainer: Explainer, run: Run) -> Counts:
     task, counts = bundle.task(""), Counts()
     for update in run.updates:
         for event in (e for e in update.transitions if e.kind in (Kind.ADVANCE, Kind.REGRESS)):
+            assert update.prediction
+            assert update.prediction.view
             words = explainer.generate(update.prediction.view, wording_of(event, task))
             counts.update(worded=1, borne_out=explain(event, task, words).source == STUDENT)
     return counts
@@ -76,7 +78,8 @@ def _rollouts(franka: Path, bundle: Bundle) -> Iterator[tuple[Run, Counts]]:
     task = bundle.task("")
     outcomes = load_outcomes(franka / "outcomes.csv", task).runs
     for entry, run in failures.free_runs(bundle, task, franka / "rollouts"):
-        yield run, count_verdict(entry.look_up(outcomes), run.statuses, run.events)
+        if outcome := entry.look_up(outcomes):
+            yield run, count_verdict(outcome, run.statuses, run.events)
 
 
 def main() -> None:

@@ -82,7 +82,7 @@ def _paste(
     slots: Patches, where: Mask, donors: Sequence[Patches], rng: np.random.Generator
 ) -> None:
     for slot in slots:
-        views = donors[rng.integers(len(donors))]
+        views = donors[int(rng.integers(len(donors)))]
         slot[where] = views[rng.integers(len(views))][where]
 
 
