@@ -25,7 +25,7 @@ from stageguard_ros.runtime.explainer import Explainer
 
 _MODES, _SEEDS = ("teacher", "own", "none"), range(3)
 _REPLIES = Path(__file__).with_name("teacher_replies")
-_WORDED_EVERY = 4  # Of the runs. A sentence takes as long as fifty decisions.
+_WORDED_EVERY = 4  # Of the runs, since the words take a pass for each token.
 _WORDS = {"words": "Words that bear out the event"}
 
 

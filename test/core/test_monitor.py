@@ -166,6 +166,11 @@ def test_the_students_own_threshold_holds_unless_the_user_sets_one(scripted, cho
     assert kinds(events(monitor, stream(0, 2))) == found
 
 
+def moments(start, hand, arm=0):
+    ticks = [start + tick / 10 for tick in range(10)]
+    return [each for t in ticks for each in (joints(t, arm=arm, hand=hand), frame(t))]
+
+
 def conditional(conditions):
     stage = {"name": "place", "instruction": "place", "conditions": conditions}
     return Task.from_dict({"name": "t", "stages": [stage]})
@@ -176,10 +181,6 @@ def conditional(conditions):
     [({"hand": "open"}, "hand is open"), ({"arm": {"above": 1, "below": 9}}, "arm is above 1 and")],
 )
 def test_a_stage_that_looks_done_waits_for_its_joint_conditions(scripted, conditions, awaited):
-    def moments(start, arm, hand):
-        ticks = [start + tick / 10 for tick in range(10)]
-        return [each for t in ticks for each in (joints(t, arm=arm, hand=hand), frame(t))]
-
     monitor, scripted.done = monitor_of(scripted, conditional(conditions)), {"place"}
     assert events(monitor, moments(0, arm=0, hand=0.2), moments(1, arm=10, hand=0.4)) == []
     assert f"waits until {awaited}" in monitor.heartbeat().status.reason
@@ -188,10 +189,6 @@ def test_a_stage_that_looks_done_waits_for_its_joint_conditions(scripted, condit
 
 @pytest.mark.parametrize("empty", [0.02, 0.95])
 def test_a_pick_that_looks_done_waits_for_an_opening_that_fits_its_object(empty):
-    def moments(start, hand):
-        ticks = [start + tick / 10 for tick in range(10)]
-        return [each for t in ticks for each in (joints(t, arm=t, hand=hand), frame(t))]
-
     student = ScriptedStudent(replace(SPEC, grips=(("pick", 0.08, 0.8),)))
     monitor, student.done = monitor_of(student), {"pick"}
     assert events(monitor, moments(0, empty)) == []
