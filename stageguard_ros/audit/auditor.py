@@ -59,7 +59,7 @@ class Auditor:
         self._rig = rig_for(self._bundle, job.robot)
         self._student = BundleStudent(self._bundle, job.backend)
         self._predictor = StudentPredictor(self._student)
-        self._predictor.check(job.task, job.monitor.rate_hz)
+        job.task.check_conditions(self._student.spec, self._rig.robot)
         self._explainer = Explainer(self._bundle, job.backend)
         self._done_frames = read_done_frames(self._bundle)
 

@@ -102,6 +102,7 @@ def _run(
         "end": stages[-1]["end"] if stages and not statuses[-1].stage else end_s,
         "outcome": outcome,
         "stage": statuses[-1].stage,
+        "completed_stages": _completed(transitions),
         "stage_spans": stages,
         "stage_durations_s": durations,
         "regressions": sum(t.kind is Kind.REGRESS for t in transitions),
@@ -110,6 +111,10 @@ def _run(
         "blind_spans": _spans(transitions, Kind.BLIND, (Kind.SIGHTED,), end_s),
         "metrics": process_metrics(judged),
     }
+
+
+def _completed(transitions: Sequence[Transition]) -> list[str]:
+    return list(dict.fromkeys(t.stage for t in transitions if t.kind is Kind.ADVANCE))
 
 
 def _stage_spans(statuses: Sequence[Status]) -> list[Json]:

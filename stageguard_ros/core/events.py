@@ -146,6 +146,7 @@ class Update:
 
     `taken_up_s` is the steady time at which a live monitor began its latest decision.
     `diagnosis` is why the run would have failed if it ended now. A finished one has none.
+    `checks` says whether each stage's end state is true now, or None if the monitor cannot tell.
     """
 
     status: Status
@@ -155,6 +156,7 @@ class Update:
     frames: tuple[Frame, ...] = field(default=(), compare=False)
     taken_up_s: float = -math.inf
     diagnosis: Diagnosis | None = None
+    checks: Mapping[str, bool | None] = field(default_factory=dict, compare=False)
 
     @property
     def decided(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from queue import SimpleQueue
 
+from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Checkpoint, Prediction, Status, Update
 from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.perception.predictor import Predictor
@@ -13,6 +14,7 @@ from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.tracking.end_states import EndStates
 from stageguard_ros.core.tracking.tracker import Tracker
 
 
@@ -21,6 +23,7 @@ class Monitor:
 
     One thread calls `step`. Any thread may call the rest, and none of them waits for inference.
     Every update also goes into `outbox`, in order, so no consumer's code runs under the lock.
+    With `checks`, each decision judges every stage, so that `check` can answer at once.
     """
 
     def __init__(
@@ -30,17 +33,17 @@ class Monitor:
         settings: MonitorSettings | None = None,
         robot: Robot | None = None,
         outbox: SimpleQueue[Update | None] | None = None,
+        checks: bool = False,
     ) -> None:
         self.settings = settings = settings or MonitorSettings()
-        task = predictor.read(task)
-        self.warnings = predictor.check(task, settings.rate_hz)
-        spec = predictor.spec
-        self._predictor = predictor
-        self._outbox = outbox
+        self._predictor, self._robot = predictor, robot or Robot()
+        self._outbox, self._checks = outbox, checks
+        task, spec = self._accept(task), predictor.spec
         self._aligner = Aligner(
-            spec.cameras, spec.joint_names, robot or Robot(), settings.rate_hz, settings.stale_s
+            spec.cameras, spec.joint_names, self._robot, settings.rate_hz, settings.stale_s
         )
         self._tracker = Tracker(task, settings, predictor.thresholds)
+        self._forget_end_states()
         self._last_ns: int | None = None
         self._taken_up_s = -math.inf
         self._generation = 0  # Raised by whatever makes an inference in flight out of date.
@@ -70,6 +73,7 @@ class Monitor:
                 last_ns = None
             generation = self._generation
             task, stages = self._tracker.task, self._tracker.questions()
+            stages = tuple(range(len(task.leaves))) if self._checks else stages
 
         # No verdict resets the predictor, so its predictions can be replayed under any thresholds.
         if last_ns is None or gap_s < 0:
@@ -81,8 +85,11 @@ class Monitor:
                 return None
             if last_ns is not None:
                 self._check_continuity(last_ns, observation)
-            if not self._tracker.observe(observation.stamp_ns, prediction, observation.joints):
+            if not self._tracker.observe(observation.stamp_ns, prediction, observation.readings):
+                self._end_states.lose_sight()
                 return self._announce(None, observation.frames)
+            if self._checks:
+                self._end_states.observe(prediction, observation.readings)
             self._taken_up_s = now_s
             return self._announce(prediction, observation.frames)
 
@@ -90,12 +97,11 @@ class Monitor:
         self, episode_id: str = "", task: Task | None = None, origin_ns: int | None = None
     ) -> str:
         """Begin again at the first stage, with another plan if one is given. Returns the id."""
-        if task:
-            task = self._predictor.read(task)
-            self.warnings = self._predictor.check(task, self.settings.rate_hz)
+        task = task and self._accept(task)
         with self._lock:
             self._tracker.start_episode(task or self._tracker.task, episode_id, origin_ns)
             self._aligner.clear()
+            self._forget_end_states()
             self._last_ns = None
             self._generation += 1
             return self._announce().status.episode_id
@@ -107,6 +113,14 @@ class Monitor:
             self._generation += 1
             return self._announce().status
 
+    def check(self, stage: str) -> bool | None:
+        """Whether the end state of `stage` is true now, or None if it cannot tell."""
+        if not self._checks:
+            raise StageGuardError("this monitor judges only the stages it watches; turn checks on")
+        with self._lock:
+            task = self._tracker.task
+            return self._end_states.answers[task.leaves[task.index(stage)].name]
+
     def disarm(self, attempt: int) -> None:
         with self._lock:
             self._tracker.disarm(attempt)
@@ -116,6 +130,7 @@ class Monitor:
         with self._lock:
             self._tracker.id_token = id_token
             self._tracker.restore(checkpoint)
+            self._forget_end_states()
             self._announce()
 
     def lose_sight(self, reason: str, abandon_inference: bool = False) -> Update:
@@ -123,11 +138,23 @@ class Monitor:
         with self._lock:
             self._generation += abandon_inference
             self._tracker.lose_sight(reason)
+            self._end_states.lose_sight()
             return self._announce()
 
     def heartbeat(self) -> Update:
         with self._lock:
             return self._announce()
+
+    def _accept(self, task: Task) -> Task:
+        """The plan as the predictor reads it. Raises if it cannot be watched."""
+        task.check_conditions(self._predictor.spec, self._robot)
+        task = self._predictor.read(task)
+        self.warnings = self._predictor.check(task, self.settings.rate_hz)
+        return task
+
+    def _forget_end_states(self) -> None:
+        thresholds = self.settings.thresholds(self._predictor.thresholds)
+        self._end_states = EndStates(self._tracker.task, thresholds)
 
     def _starts_run(self, gap_s: float) -> bool:
         if self._tracker.repeats:
@@ -150,7 +177,9 @@ class Monitor:
     ) -> Update:
         tracker = self._tracker
         state = tracker.status(), tracker.take_transitions(), tracker.checkpoint()
-        update = Update(*state, prediction, frames, self._taken_up_s, tracker.diagnosis())
+        seen = prediction, frames, self._taken_up_s
+        checks = self._end_states.answers if self._checks else {}
+        update = Update(*state, *seen, tracker.diagnosis(), checks)
         if self._outbox is not None:
             self._outbox.put(update)
         return update

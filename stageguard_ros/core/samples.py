@@ -37,7 +37,15 @@ class JointSample:
     positions: Sequence[float]
 
 
-Sample = Frame | JointSample
+@dataclass(frozen=True)
+class SignalSample:
+    """Readings that only conditions use, such as an effort or a switch, by their names there."""
+
+    stamp_ns: int
+    values: Mapping[str, float]
+
+
+Sample = Frame | JointSample | SignalSample
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,12 @@ class Observation:
     frames: tuple[Frame, ...] = ()
     joints: Mapping[str, float] = field(default_factory=dict)
     problem: str = ""
+    signals: Mapping[str, float] = field(default_factory=dict)  # The fresh ones alone.
+
+    @property
+    def readings(self) -> Mapping[str, float]:
+        """What conditions are tested on."""
+        return {**self.signals, **self.joints}
 
     @property
     def time_s(self) -> float:

@@ -155,7 +155,7 @@ def gather(sources: Sequence[Source], rig: Rig) -> LabelledData:
         raise StageGuardError("two different tasks have one name; rename one")
     joints = tuple(JointSpec(name, 0, 0, 1, name in robot.grippers) for name in data.rig.joints)
     for task in data.tasks:
-        task.check_conditions(InputSpec(data.rig.cameras, joints))
+        task.check_conditions(InputSpec(data.rig.cameras, joints), data.rig.robot)
     check_completed(data)
     return data
 

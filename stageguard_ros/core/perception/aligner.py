@@ -57,6 +57,8 @@ class Aligner:
                 self._frames.setdefault(sample.camera, deque(maxlen=_FRAMES_KEPT)).append(sample)
                 self._arrivals_ns[sample.camera] = self._newest_ns
             return
+        if not isinstance(sample, JointSample):
+            return
         if len(self._names) < MAX_JOINTS:
             self._names.update(dict.fromkeys(sample.names))
         if not self._needed.isdisjoint(sample.names) and self._accept(sample):

@@ -57,7 +57,6 @@ class StudentPredictor(Predictor):
         return self._student.read(task)
 
     def check(self, task: Task, rate_hz: float) -> list[str]:
-        task.check_conditions(self.spec)
         low, high = self._student.rate_hz / _RATE_FACTOR, self._student.rate_hz * _RATE_FACTOR
         off_rate = (
             f"rate_hz is {rate_hz:g}, and the student was trained for {low:g} to {high:g}; "

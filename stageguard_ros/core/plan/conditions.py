@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.fields import Fields
 from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.robot import Robot
 
 _HALF_OPEN = 0.5
 
@@ -21,6 +22,15 @@ class Condition:
     above: float | None = None
     below: float | None = None
 
+    @property
+    def task_version(self) -> int:
+        """The oldest format of a task file that has such a condition."""
+        return 1
+
+    def unknown(self, readings: Mapping[str, float]) -> str:
+        """Why it can be neither true nor false now, or nothing. Ask this before `holds`."""
+        return "" if self.joint in readings else f"no fresh reading of {self.joint}"
+
     def holds(self, joints: Mapping[str, float]) -> bool:
         value = joints[self.joint]
         if self.state:
@@ -33,7 +43,7 @@ class Condition:
         bounds = [f"{side} {value:g}" for side, value in self._bounds().items()]
         return f"{self.joint} is {self.state or ' and '.join(bounds)}"
 
-    def check(self, spec: InputSpec) -> None:
+    def check(self, spec: InputSpec, robot: Robot) -> None:
         if self.joint not in spec.joint_names:
             raise StageGuardError(
                 f"its condition names '{self.joint}', but the student's joints are "

@@ -12,6 +12,7 @@ from stageguard_ros.core.fields import Fields
 from stageguard_ros.core.limits import MAX_STAGE_DEPTH, MAX_STAGES
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.plan.conditions import Condition
+from stageguard_ros.core.robot import Robot
 
 TASK_VERSION = 1
 END = "end"
@@ -128,11 +129,11 @@ class Task:
             f"use one of {listing(stage.name for stage in self.leaves)}"
         )
 
-    def check_conditions(self, spec: InputSpec) -> None:
+    def check_conditions(self, spec: InputSpec, robot: Robot) -> None:
         for stage in self.leaves:
             with located(f"stage '{stage.name}'"):
                 for condition in stage.conditions:
-                    condition.check(spec)
+                    condition.check(spec, robot)
 
     def holding(self, position: int) -> tuple[int, ...]:
         """The finished stages that can still come undone while stage `position` is under way."""

@@ -1,0 +1,51 @@
+"""Whether each stage's end state is true now, wherever the plan stands."""
+
+from collections.abc import Mapping
+
+from stageguard_ros.core.events import Prediction
+from stageguard_ros.core.plan.handling import handled_since
+from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.settings import Thresholds
+
+
+class EndStates:
+    """`answers` has True, False, or None for "cannot tell", by the name of each stage."""
+
+    def __init__(self, task: Task, thresholds: Thresholds) -> None:
+        self._task, self._thresholds = task, thresholds
+        self.lose_sight()
+        self._before: Mapping[str, bool | None] | None = None
+
+    def lose_sight(self) -> None:
+        names = (stage.name for stage in self._task.leaves)
+        self.answers: Mapping[str, bool | None] = dict.fromkeys(names)
+        self._before = self.answers
+
+    def observe(self, prediction: Prediction, readings: Mapping[str, float]) -> None:
+        leaves = self._task.leaves
+        looks = [self._looks(index, prediction, readings) for index in range(len(leaves))]
+        # No demonstration teaches what a pick looks like once its object has been put down.
+        for place, pick in enumerate(handled_since(self._task)):
+            if place != pick and looks[place] and leaves[place] is leaves[pick + 1]:
+                looks[pick] = False
+        now = {stage.name: look for stage, look in zip(leaves, looks, strict=True)}
+        # As for an advance, one frame does not make a stage done, unless there is no other.
+        before, self._before = self._before or now, now
+        self.answers = {
+            name: None if look and not before[name] else look for name, look in now.items()
+        }
+
+    def _looks(
+        self, index: int, prediction: Prediction, readings: Mapping[str, float]
+    ) -> bool | None:
+        stage = self._task.leaves[index]
+        known = [each for each in stage.conditions if not each.unknown(readings)]
+        if not all(each.holds(readings) for each in known):
+            return False
+        if stage.unreadable:
+            return None
+        done = prediction.verdicts[index].done
+        if done <= self._thresholds.undone or index in prediction.empty_handed:
+            return False
+        is_sure = done >= self._thresholds.done and len(known) == len(stage.conditions)
+        return is_sure or None

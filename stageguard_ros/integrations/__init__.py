@@ -1,0 +1,1 @@
+"""Wrappers for other frameworks. Each imports only `api` and its framework."""
