@@ -9,6 +9,13 @@ from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError, listing
 
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def to_truth(value: object) -> bool | None:
+    """None for what YAML does not spell a Boolean with."""
+    return _TRUTHS.get(str(value).strip().lower())
+
 
 def to_number(value: object, what: str) -> float:
     try:
@@ -72,6 +79,14 @@ class Fields:
 
     def number(self, key: str, default: float | None = None) -> float:
         return to_number(self._get(key, default), f"'{key}' in {self._where}")
+
+    def flag(self, key: str) -> bool:
+        if (truth := to_truth(self._get(key, False))) is None:
+            raise StageGuardError(f"'{key}' in {self._where} must be true or false")
+        return truth
+
+    def says(self, key: str, words: Collection[str]) -> bool:
+        return str(self._get(key, "")).strip().lower() in words
 
     def duration_s(self, key: str) -> float | None:
         if key not in self:

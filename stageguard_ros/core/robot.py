@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.fields import Fields
+from stageguard_ros.core.limits import MAX_SIGNALS
+from stageguard_ros.core.signals import EFFORT, SignalSource
 
-ROBOT_VERSION = 1
+ROBOT_VERSION = 2  # It adds signals. A robot with none is stored as version 1.
 
 _TO_SI = {"rad": 1.0, "deg": math.pi / 180, "m": 1.0, "mm": 1e-3}
 
@@ -57,6 +59,12 @@ class Robot:
     joint_topics: tuple[str, ...] = ()
     joint_columns: tuple[str, ...] = ()
     arms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    signals: Mapping[str, SignalSource] = field(default_factory=dict)
+
+    def efforts(self, joints: Sequence[str]) -> dict[str, str]:
+        """The signals that come with the states of `joints`, each with its joint."""
+        named = {joint + EFFORT: joint for joint in joints}
+        return {name: joint for name, joint in named.items() if name not in self.signals}
 
     def source_of(self, joint: str) -> str:
         return self.joints[joint].source if joint in self.joints else joint
@@ -76,6 +84,7 @@ class Robot:
             joint_topics=self.joint_topics or base.joint_topics,
             joint_columns=self.joint_columns or base.joint_columns,
             arms=self.arms or base.arms,
+            signals={**base.signals, **self.signals},
         )
 
     @classmethod
@@ -83,6 +92,8 @@ class Robot:
         fields = Fields(data, "the robot file", ("version", *cls.__dataclass_fields__), strict)
         fields.require_version(ROBOT_VERSION)
         arms = Fields(fields.mapping("arms"), "'arms'", fields.mapping("arms"))
+        if len(signals := fields.mapping("signals")) > MAX_SIGNALS:
+            raise StageGuardError(f"there are more than {MAX_SIGNALS} signals; remove some")
         return cls(
             cameras={n: _parse_camera(fields, n) for n in fields.mapping("cameras")},
             joints={n: _parse_joint(fields, n) for n in fields.mapping("joints")},
@@ -90,12 +101,17 @@ class Robot:
             joint_topics=fields.texts("joint_topics"),
             joint_columns=fields.texts("joint_columns"),
             arms={name: arms.texts(name) for name in fields.mapping("arms")},
+            signals={str(n).strip(): SignalSource.parse(n, s, fields) for n, s in signals.items()},
         )
 
     def to_dict(self) -> dict[str, Any]:
         lists = {"joint_topics": [*self.joint_topics], "joint_columns": [*self.joint_columns]}
         arms = {name: [*joints] for name, joints in self.arms.items()}
-        return {"version": ROBOT_VERSION, **asdict(self), **lists, "arms": arms}
+        stored = {"version": 1, **asdict(self), **lists, "arms": arms}
+        if not stored.pop("signals"):
+            return stored
+        signals = {name: source.to_dict() for name, source in self.signals.items()}
+        return stored | {"version": ROBOT_VERSION, "signals": signals}
 
 
 def _parse_camera(robot: Fields, name: str) -> CameraSource:

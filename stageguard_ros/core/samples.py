@@ -30,22 +30,35 @@ class Frame:
 
 @dataclass(frozen=True)
 class JointSample:
-    """Positions of some joints, under the robot's own names and in its own units."""
+    """Positions of some joints, and any efforts, under the robot's own names and in its units."""
 
     stamp_ns: int
     names: tuple[str, ...]
     positions: Sequence[float]
+    efforts: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
 class SignalSample:
-    """Readings that only conditions use, such as an effort or a switch, by their names there."""
+    """Readings that only conditions use, such as an effort or a switch, by their names there.
+
+    `problems` says why a signal has no value, from now until its next reading.
+    """
 
     stamp_ns: int
     values: Mapping[str, float]
+    problems: Mapping[str, str] = field(default_factory=dict)
 
 
 Sample = Frame | JointSample | SignalSample
+
+
+class Readings(dict[str, float]):
+    """Fresh values by name. `problems` says why a signal is not among them."""
+
+    def __init__(self, values: Mapping[str, float], problems: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.problems = problems
 
 
 @dataclass(frozen=True)
@@ -57,11 +70,12 @@ class Observation:
     joints: Mapping[str, float] = field(default_factory=dict)
     problem: str = ""
     signals: Mapping[str, float] = field(default_factory=dict)  # The fresh ones alone.
+    signal_problems: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def readings(self) -> Mapping[str, float]:
+    def readings(self) -> Readings:
         """What conditions are tested on."""
-        return {**self.signals, **self.joints}
+        return Readings({**self.signals, **self.joints}, self.signal_problems)
 
     @property
     def time_s(self) -> float:

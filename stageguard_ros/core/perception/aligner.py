@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from stageguard_ros.core.errors import listing
 from stageguard_ros.core.limits import MAX_JOINTS
+from stageguard_ros.core.perception.signal_history import SignalHistory
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Observation, Sample
 
@@ -38,6 +39,8 @@ class Aligner:
         self._robot = robot
         self._period_ns = round(NS_PER_S / rate_hz)
         self._stale_ns = round(stale_s * NS_PER_S)
+        # Signals have no say in the time, so none can disturb a stage that does not use it.
+        self._signals = SignalHistory(joints, robot, stale_s)
         self.clear()
 
     def clear(self) -> None:
@@ -58,12 +61,14 @@ class Aligner:
                 self._arrivals_ns[sample.camera] = self._newest_ns
             return
         if not isinstance(sample, JointSample):
+            self._signals.add(sample)
             return
         if len(self._names) < MAX_JOINTS:
             self._names.update(dict.fromkeys(sample.names))
         if not self._needed.isdisjoint(sample.names) and self._accept(sample):
             stream = self._joints.pop(sample.names, deque(maxlen=_JOINT_SAMPLES_KEPT))
             stream.append(sample)
+            self._signals.add_efforts(sample)
             self._joints[sample.names] = stream
             if len(self._joints) > _JOINT_STREAMS_KEPT:
                 del self._joints[next(iter(self._joints))]
@@ -127,6 +132,7 @@ class Aligner:
                 readings.update(zip(sample.names, sample.positions, strict=False))
         if missing := [source for source in self._sources.values() if source not in readings]:
             return Observation(stamp_ns, problem=self._explain_missing(missing, stamp_ns))
+        signals = self._signals.at(stamp_ns)
         return Observation(
             stamp_ns,
             frames=tuple(_nearest(self._frames[camera], stamp_ns) for camera in self._cameras),
@@ -134,6 +140,8 @@ class Aligner:
                 joint: self._robot.convert(joint, float(readings[source]))
                 for joint, source in self._sources.items()
             },
+            signals=dict(signals),
+            signal_problems=signals.problems,
         )
 
     def _explain_missing(self, missing: list[str], stamp_ns: int) -> str:
