@@ -4,7 +4,8 @@ from pathlib import Path
 
 from setuptools import setup
 
-FOLDERS = [Path("msg"), *(path for path in sorted(Path("models").iterdir()) if path.is_dir())]
+MODELS = [path for path in sorted(Path("models").iterdir()) if path.is_dir()]
+FOLDERS = [Path("msg"), Path("examples/stove_drop"), *MODELS]
 
 setup(
     data_files=[

@@ -13,17 +13,14 @@ from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Status, Transition
 from stageguard_ros.core.explanations import is_about_the_scene, wording_of
-from stageguard_ros.core.monitor import Monitor
-from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.runtime.backends.base import BackendSettings
-from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.done_frames import read_done_frames
 from stageguard_ros.runtime.explainer import Explainer
-from stageguard_ros.runtime.student import BundleStudent
+from stageguard_ros.runtime.monitor_factory import MonitorFactory
 
 CRASHED = "its worker died each time; it may be out of memory, or the file may crash a decoder"
 
@@ -55,13 +52,14 @@ class Auditor:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._bundle = Bundle.open(job.model)
-        self._rig = rig_for(self._bundle, job.robot)
-        self._student = BundleStudent(self._bundle, job.backend)
-        self._predictor = StudentPredictor(self._student)
-        job.task.check_conditions(self._student.spec, self._rig.robot)
-        self._explainer = Explainer(self._bundle, job.backend)
-        self._done_frames = read_done_frames(self._bundle)
+        self._factory = MonitorFactory(job.model, job.task, job.robot, job.backend)
+        bundle = self._factory.bundle
+        self._rig = rig_for(bundle, job.robot)
+        self._explainer = Explainer(bundle, job.backend)
+        self._done_frames = read_done_frames(bundle)
+
+    def close(self) -> None:
+        self._factory.student.close()
 
     def audit(self, entry: Entry, tick: Callable[[float], None]) -> Result | Failure:
         """`tick` hears how many seconds of the recording have been judged."""
@@ -74,7 +72,7 @@ class Auditor:
 
     def _audit(self, entry: Entry, tick: Callable[[float], None]) -> Result:
         job, episode = self._job, entry.episode
-        monitor = Monitor(self._predictor, job.task, job.monitor, self._rig.robot)
+        monitor = self._factory.create(job.monitor)
         monitor.start_episode(str(entry.id), origin_ns=0)
         statuses: list[Status] = []
         transitions: list[Transition] = []
@@ -104,7 +102,7 @@ class Auditor:
             tuple(transitions),
             stills.all(),
             (*monitor.warnings, *episode.warnings),
-            self._student.backend.description,
+            self._factory.student.backend.description,
             wordings,
             diagnoses.last,
             diagnoses.done_stills,

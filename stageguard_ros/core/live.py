@@ -56,19 +56,25 @@ class LiveMonitor:
         self.monitor.lose_sight(reason, abandon_inference=True)
 
     def add(self, samples: Iterable[Sample]) -> None:
+        has_frame = False
         for sample in samples:
             self.monitor.add(sample)
-            if isinstance(sample, Frame):
-                self._wake.set()
+            has_frame |= isinstance(sample, Frame)
+        if has_frame:  # Not sooner, or a decision could begin with only some of the cameras.
+            self._wake.set()
 
     def watch(self, explain_silence: Callable[[], str]) -> None:
         """Call this a few times a second, from any thread but the inference thread."""
+        self.watch_inference()
+        if self._busy_since_s is None and self._clock() - self._answered_s > self._patience_s:
+            self.monitor.lose_sight(explain_silence())
+
+    def watch_inference(self) -> None:
+        """The part of `watch` that notices a hang, for a caller that notices silence itself."""
         now_s, busy_since_s = self._clock(), self._busy_since_s
         if busy_since_s is not None and now_s - busy_since_s > self._patience_s:
             reason = f"inference has taken over {self._patience_s:.1f} s; check the CPU or GPU load"
             self.monitor.lose_sight(reason, abandon_inference=True)
-        elif busy_since_s is None and now_s - self._answered_s > self._patience_s:
-            self.monitor.lose_sight(explain_silence())
 
     def _work(self) -> None:
         while self._wake.wait() and not self._stopping.is_set():

@@ -1,0 +1,1 @@
+"""The private parts of `stageguard_ros.api`, which embeds the monitor in a Python program."""
