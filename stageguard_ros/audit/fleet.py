@@ -19,7 +19,7 @@ def audit_all(
     """Fills the store, and returns the failures. Those are not stored, so a rerun retries them."""
     todo = [entry for entry in entries if store.load(entry) is None]
     if done := len(entries) - len(todo):
-        _log.info("%d of %d episodes are already audited in %s", done, len(entries), store.folder)
+        _log.info("%d of %d episodes are already audited", done, len(entries))
     failures, judged_s = {}, {}
     with tqdm(
         total=len(entries), initial=done, desc="Auditing", unit="episode", miniters=0, mininterval=1

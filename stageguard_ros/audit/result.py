@@ -1,7 +1,7 @@
 """What auditing one episode yields. It is stored as JSON, and all reports are made from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stageguard_ros.core.causes import Diagnosis
 from stageguard_ros.core.events import Status, Transition
@@ -37,3 +37,22 @@ class Result:
 
     def explain(self, event: Transition, task: Task) -> Explanation:
         return explain(event, task, self.wordings.get(event.id, ""))
+
+    def renamed(self, name: str) -> "Result":
+        """As if the recording had been audited as `name`, with which all of its ids begin."""
+        old = self.statuses[0].episode_id
+        if old == name:
+            return self
+
+        def rename(text: str) -> str:
+            return name + text.removeprefix(old)
+
+        return replace(
+            self,
+            statuses=tuple(replace(s, episode_id=rename(s.episode_id)) for s in self.statuses),
+            transitions=tuple(
+                replace(t, episode_id=rename(t.episode_id)) for t in self.transitions
+            ),
+            wordings={rename(key): text for key, text in self.wordings.items()},
+            diagnoses={rename(key): each for key, each in self.diagnoses.items()},
+        )

@@ -1,8 +1,10 @@
 """An audit's folder, in which each episode's result is kept as soon as it exists."""
 
 import json
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +18,31 @@ from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.discovery import OUTPUT_MARKER
 
 REPORT, SUMMARY, TABLE, PROGRESS = "report.html", "audit.json", "audit.csv", "sarm_progress.parquet"
+COMPARISON_PAGE, COMPARISON = "compare.html", "compare.json"
 
 
-def file_stem(entry: Entry) -> str:
-    """A safe file name for an episode. Ids that are alike once made safe still differ."""
-    safe = re.sub(r"[^A-Za-z0-9_-]", "_", str(entry.id))[-80:]
-    return safe if safe == str(entry.id) else f"{safe}-{digest([entry.id])[:8]}"
+def file_stem(name: int | str) -> str:
+    """A safe file name for an episode's id. Ids that are alike once made safe still differ."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", "_", str(name))[-80:]
+    return safe if safe == str(name) else f"{safe}-{digest([name])[:8]}"
+
+
+def is_audit(folder: Path) -> bool:
+    return os.path.exists(folder / OUTPUT_MARKER)  # noqa: PTH110 (it never raises)
+
+
+def check_free(folder: Path, names: Iterable[str]) -> None:
+    """Raises if writing `names` would replace a file of the user's own."""
+    if not is_audit(folder) and (taken := [name for name in names if (folder / name).exists()]):
+        raise StageGuardError(
+            f"{folder / taken[0]} exists and is not from an audit; choose another --out"
+        )
+
+
+def audits_in(places: Iterable[Path]) -> list[Path]:
+    """The audits' folders among `places` and directly inside them."""
+    folders = (each for place in places for each in (place, *sorted(place.glob("*"))))
+    return list(dict.fromkeys(folder.resolve() for folder in folders if is_audit(folder)))
 
 
 def read_result(path: Path) -> Result:
@@ -29,19 +50,21 @@ def read_result(path: Path) -> Result:
 
 
 class Store:
-    """A result's name covers all that it depends on, the code too, so none is reused wrongly."""
+    """A result's name covers all that it depends on, the code too, so none is reused wrongly.
 
-    def __init__(self, folder: Path, job: Job, bundle_digest: str) -> None:
+    Results in the audits of `reuse` count too, whether or not the student worded their events.
+    """
+
+    def __init__(
+        self, folder: Path, job: Job, bundle_digest: str, reuse: Sequence[Path] = ()
+    ) -> None:
         self.folder = folder
-        backend = replace(job.backend, threads=0)
-        self._job = bundle_digest, replace(job, model=Path(), backend=backend)
-        self._paths: dict[int | str, Path] = {}
-        if not (folder / OUTPUT_MARKER).exists():
-            for name in (REPORT, SUMMARY, TABLE, PROGRESS, "episodes"):
-                if (folder / name).exists():
-                    raise StageGuardError(
-                        f"{folder / name} exists and is not from an audit; choose another --out"
-                    )
+        job = replace(job, model=Path(), backend=replace(job.backend, threads=0))
+        self._jobs = [(bundle_digest, job), (bundle_digest, replace(job, explain=not job.explain))]
+        self._reuse = reuse
+        self._file_names: dict[int | str, list[str]] = {}
+        check_free(folder, (REPORT, SUMMARY, TABLE, PROGRESS, "episodes"))
+        if not is_audit(folder):
             write_bytes(folder / OUTPUT_MARKER, b"")
 
     def save(self, entry: Entry, result: Result) -> None:
@@ -49,18 +72,24 @@ class Store:
 
     def load(self, entry: Entry) -> Result | None:
         """None where there is no result yet, or only a damaged one."""
-        try:
-            return read_result(self._path(entry))
-        except (OSError, *DAMAGED):
-            return None
+        lent = (each / "results" / name for each in self._reuse for name in self._names(entry))
+        for path in (self._path(entry), *lent):
+            with suppress(OSError, IndexError, *DAMAGED):
+                return read_result(path).renamed(str(entry.id))
+        return None
 
     def identity(self, entries: Iterable[Entry]) -> str:
         """The same for a rerun of this audit, and for no other audit."""
         return digest([self.folder.resolve(), [self._path(entry).name for entry in entries]])[:16]
 
     def _path(self, entry: Entry) -> Path:
+        return self.folder / "results" / self._names(entry)[0]
+
+    def _names(self, entry: Entry) -> list[str]:
         # Fixed at first use, before the audit: a file that grows meanwhile is audited again later.
-        if entry.id not in self._paths:
-            key = result_key(self._job, entry.id, file_stamps(entry.episode.files))
-            self._paths[entry.id] = self.folder / "results" / f"{file_stem(entry)}.{key}.json"
-        return self._paths[entry.id]
+        if entry.id not in self._file_names:
+            # The entry's id would change with the other recordings that are audited with it.
+            own, stamps = entry.episode.id, file_stamps(entry.episode.files)
+            keys = (result_key(job, own, stamps) for job in self._jobs)
+            self._file_names[entry.id] = [f"{file_stem(own)}.{key}.json" for key in keys]
+        return self._file_names[entry.id]

@@ -10,7 +10,9 @@ from stageguard_ros.cli.options import add_commands
 from stageguard_ros.cli.status import BAD_INPUT, INTERRUPTED
 from stageguard_ros.core.errors import StageGuardError
 
-_COMMANDS = "inspect label distill train eval qa audit annotate play watch doctor compile pack"
+_COMMANDS = (
+    "inspect label distill train eval qa audit compare annotate play watch doctor compile pack"
+)
 _MESSAGES = "stageguard_ros.msg"
 _FIXES = {  # For a missing package.
     _MESSAGES: "build StageGuard with colcon, and source its workspace",

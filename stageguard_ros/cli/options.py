@@ -13,9 +13,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.settings import RECORDED, MonitorSettings, Schema
+from stageguard_ros.files.yaml_files import load_robot
+from stageguard_ros.runtime.backends.base import BackendSettings
 
 if TYPE_CHECKING:
+    from stageguard_ros.audit.auditor import Job
     from stageguard_ros.recordings.catalogue import Catalogue
+    from stageguard_ros.runtime.bundle import Bundle
 
 LABELS_HELP = (
     "A labels file, or labels in the recordings: topic:NAME, lerobot:sparse, lerobot:dense, "
@@ -72,15 +76,44 @@ def add_monitor(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance-s", type=float, default=1.0, help="For matching advances. Default: 1"
     )
+    add_monitor_settings(parser)
+
+
+def add_monitor_settings(parser: ArgumentParser) -> None:
     names = [item.name for item in fields(MonitorSettings) if item.name != "mode"]
     add_settings(parser, MonitorSettings, "monitor", names)
     parser.set_defaults(repeat=RECORDED.repeat)
 
 
 def monitor_from(args: Namespace) -> MonitorSettings:
-    if not 0 <= args.tolerance_s < float("inf"):
+    if not 0 <= getattr(args, "tolerance_s", 0) < float("inf"):
         raise StageGuardError("--tolerance-s must be a number of 0 or more")
     return settings_from(args, MonitorSettings)
+
+
+def add_fleet(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("fleet").add_argument
+    add("--workers", type=int, default=0, help="Processes. Default: one a core, up to four")
+    add("--ray", default="", metavar="ADDRESS", help="Run on this Ray cluster.")
+
+
+def check_fleet(args: Namespace) -> None:
+    if args.workers < 0:
+        raise StageGuardError("--workers must be 0 or more")
+
+
+def job_from(args: Namespace, bundle: Bundle, keep_stills: bool, explain: bool) -> Job:
+    from stageguard_ros.audit.auditor import Job  # The readers are an extra.
+
+    return Job(
+        model=bundle.folder.resolve(),
+        task=bundle.task(args.task),
+        robot=load_robot(args.robot),
+        monitor=monitor_from(args),
+        backend=settings_from(args, BackendSettings),
+        keep_stills=keep_stills,
+        explain=explain,
+    )
 
 
 def add_recordings(parser: ArgumentParser) -> None:
@@ -100,6 +133,10 @@ def find_catalogue(paths: Sequence[Path], episodes: str) -> Catalogue:
     for warning in catalogue.warnings:
         logging.getLogger(__name__).warning(warning)
     return catalogue
+
+
+def add_task(parser: ArgumentParser) -> None:
+    parser.add_argument("--task", default="", help="A task file, or a task the bundle knows.")
 
 
 def add_robot(parser: ArgumentParser) -> None:

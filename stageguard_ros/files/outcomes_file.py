@@ -1,5 +1,6 @@
 """The outcomes file: a CSV that says whether each run succeeded, and which events were right."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ _SUCCEEDED = {
 }
 _RIGHT = {"right": True, "correct": True, "wrong": False, "incorrect": False}
 _UNSAID = ("", "unknown")
+_GROUP_COLUMNS = ("policy", "group", "folder")
 
 
 @dataclass(frozen=True)
@@ -27,23 +29,32 @@ class Outcomes:
     marks: dict[str, list[Mark]] = field(default_factory=dict)
 
 
-def load_outcomes(path: Path, task: Task) -> Outcomes:
-    """An outcome or a mark that is empty or `unknown` is left out."""
+def load_outcomes(path: Path, task: Task, groups: Collection[str] = ()) -> Outcomes:
+    """An outcome or a mark that is empty or `unknown` is left out.
+
+    Where a row names one of the `groups` in a column of its own, its episode is GROUP/EPISODE.
+    """
     found = Outcomes()
     with located(path):
         for line, row in read_rows(path, ("episode", "outcome"), OUTCOMES_VERSION):
             with located(f"line {line}"):
                 if (outcome := row["outcome"].lower()) not in _UNSAID:
                     run = _true_run(outcome, row.get("never_done", ""), task)
-                    if found.runs.setdefault(episode_key(row["episode"]), run) != run:
+                    if found.runs.setdefault(_episode(row, groups), run) != run:
                         raise StageGuardError(
                             f"'{row['episode']}' has another outcome above; keep one"
+                            + ", or name each as FOLDER/EPISODE" * bool(groups)
                         )
                 if row.get("mark", row.get("event", "")).lower() not in _UNSAID:
-                    _add(_mark(row, task), found.marks.setdefault(episode_key(row["episode"]), []))
+                    _add(_mark(row, task), found.marks.setdefault(_episode(row, groups), []))
         if not (found.runs or found.marks):
             raise StageGuardError("has no outcomes; add a row for each episode")
     return found
+
+
+def _episode(row: dict[str, str], groups: Collection[str]) -> str:
+    named = [row[column] for column in _GROUP_COLUMNS if row.get(column) in groups]
+    return "/".join([*named[:1], episode_key(row["episode"])])
 
 
 def _mark(row: dict[str, str], task: Task) -> Mark:

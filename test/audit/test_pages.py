@@ -9,7 +9,14 @@ from stageguard_ros.core.plan.labels import TrueRun
 from stageguard_ros.files.outcomes_file import load_outcomes
 from stageguard_ros.files.yaml_files import load_task
 from support import bags
-from support.browser import download, forbid_storage, press, unfit_for_a_phone, warns_on_leaving
+from support.browser import (
+    column,
+    download,
+    forbid_storage,
+    press,
+    unfit_for_a_phone,
+    warns_on_leaving,
+)
 from support.fleet import FORMULA, MARKUP, summary
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -20,10 +27,6 @@ def good(page, night, tmp_path):
     """The page of the successful run, copied away from its neighbours."""
     page.goto(shutil.copy(night / "episodes" / "good.html", tmp_path / "alone.html").as_uri())
     return page
-
-
-def column(page, table, number):
-    return page.locator(f"#{table} tbody td:nth-child({number})").all_inner_texts()
 
 
 def test_the_page_shows_stages_labels_and_each_event_with_its_frames(good):
@@ -83,6 +86,27 @@ def test_the_index_sums_up_and_sorts(page, night):
     for order in (["8.4 s", "14.6 s", "20.0 s"], ["20.0 s", "14.6 s", "8.4 s"]):
         page.get_by_role("button", name="Duration").click()
         assert column(page, "runs", 7) == order
+
+
+@pytest.mark.parametrize("title", ["Duration", "Your mark"])
+def test_the_index_keeps_its_order_when_the_reader_comes_back(page, night, title):
+    def order():
+        return page.locator("#runs th[aria-sort=descending]").inner_text(), column(page, "runs", 1)
+
+    page.goto((night / "report.html").as_uri())
+    press(page.get_by_role("group", name="Outcome of good"), "Succeeded")
+    press(page.get_by_role("group", name="Outcome of =gave <b>up"), "Failed")
+    press(page, title)
+    page.locator("#runs th[aria-sort]").click()
+    chosen = (title, ["good", "=gave <b>up", "covered"])
+    assert order() == chosen
+    for come_back in (page.go_back, page.get_by_role("link", name="All recordings").click):
+        page.get_by_role("link", name="covered").click()
+        page.locator("#chart").wait_for()
+        come_back()
+        assert order() == chosen
+    page.reload()
+    assert order() == chosen
 
 
 @pytest.mark.parametrize("name", ["report.html", "episodes/good.html"])

@@ -35,6 +35,10 @@ def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
 
 
+def column(page, table, number):
+    return page.locator(f"#{table} tbody td:nth-child({number})").all_inner_texts()
+
+
 def download(page, button):
     with page.expect_download() as pending:
         press(page, button)

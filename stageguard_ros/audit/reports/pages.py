@@ -11,7 +11,9 @@ from importlib.resources import files
 
 from stageguard_ros.audit.auditor import Job
 from stageguard_ros.audit.findings import Json
+from stageguard_ros.audit.reports.comparison_text import wording
 from stageguard_ros.audit.result import Result
+from stageguard_ros.audit.store import REPORT
 from stageguard_ros.files.outcomes_file import OUTCOMES_VERSION
 
 
@@ -77,6 +79,12 @@ def episode_page(episode: Json, result: Result, job: Job, index: str, feedback: 
     return page(str(episode["id"]), script, data)
 
 
-def index_page(audit: Json, feedback: Feedback) -> bytes:
-    data = audit | {"feedback": feedback.about(audit["episodes"])}
+def index_page(audit: Json, feedback: Feedback, comparison: str) -> bytes:
+    data = audit | {"feedback": feedback.about(audit["episodes"]), "comparison": comparison}
     return page(audit["task"]["name"], asset("feedback.js") + asset("index.js"), data)
+
+
+def comparison_page(comparison: Json) -> bytes:
+    data = comparison | {"words": wording(comparison), "index": REPORT}
+    title = " or ".join(group["name"] for group in comparison["groups"])
+    return page(title, asset("compare.js"), data, asset("compare.css"))

@@ -29,6 +29,7 @@ class ReportOptions:
     tolerance_s: float = 1.0
     mcap: bool = False
     parquet: bool = False
+    comparison: str = ""  # The page of the comparison that this audit serves, for a link.
 
 
 def write_reports(
@@ -44,7 +45,7 @@ def write_reports(
     feedback = Feedback(store.identity(entries), {e.id: name_in_files(e) for e in entries})
     alone = len(entries) == 1 and not catalogue.missing
     for entry, result in _results(entries, store):
-        page = REPORT if alone else f"episodes/{file_stem(entry)}.html"
+        page = REPORT if alone else f"episodes/{file_stem(entry.id)}.html"
         found = findings(result, job.task)
         if source := options.sources.get(entry.id):
             try:
@@ -59,7 +60,7 @@ def write_reports(
         index = "" if alone else f"../{REPORT}"
         write_bytes(folder / page, episode_page(episodes[-1], result, job, index, feedback))
         if options.mcap:
-            write_mcap(folder / "episodes" / f"{file_stem(entry)}.mcap", result, job.task)
+            write_mcap(folder / "episodes" / f"{file_stem(entry.id)}.mcap", result, job.task)
     audit = {
         "version": AUDIT_VERSION,
         "task": job.task.to_dict(),
@@ -77,7 +78,7 @@ def write_reports(
     if options.parquet:
         write_progress(folder / PROGRESS, job.task, _results(entries, store))
     if not (alone and episodes):
-        write_bytes(folder / REPORT, index_page(audit, feedback))
+        write_bytes(folder / REPORT, index_page(audit, feedback, options.comparison))
     write_bytes(folder / TABLE, to_csv(audit))
     write_json(folder / SUMMARY, audit)
     return audit

@@ -12,7 +12,6 @@ from typing import Any
 from stageguard_ros.cli import options
 from stageguard_ros.cli.status import BAD_INPUT, CHECK_FAILED
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 
@@ -24,7 +23,7 @@ _log = logging.getLogger(__name__)
 def configure(parser: ArgumentParser) -> None:
     options.add_recordings(parser)
     options.add_model(parser)
-    parser.add_argument("--task", default="", help="A task file, or a task the bundle knows.")
+    options.add_task(parser)
     options.add_robot(parser)
     add = parser.add_argument_group("report").add_argument
     add("--out", type=Path, help=f"Default: {_DEFAULT_OUT}, or with --json alone, no files.")
@@ -35,9 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--mcap", action="store_true", help="Also write the monitor's messages as MCAP.")
     add("--parquet", action="store_true", help="Also write progress for LeRobot's training.")
     add("--min-success", type=float, metavar="SHARE", help="Exit with 1 below this success rate.")
-    add = parser.add_argument_group("fleet").add_argument
-    add("--workers", type=int, default=0, help="Processes. Default: one a core, up to four")
-    add("--ray", default="", metavar="ADDRESS", help="Run on this Ray cluster.")
+    options.add_fleet(parser)
     options.add_monitor(parser)
     options.add_settings(parser, BackendSettings, "back end")
 
@@ -47,13 +44,7 @@ def run(args: Namespace) -> int:
 
     _check_numbers(args)
     audit, out = _audit(args)
-    for warning in dict.fromkeys(w for episode in audit["episodes"] for w in episode["warnings"]):
-        ids = listing(e["id"] for e in audit["episodes"] if warning in e["warnings"])
-        _log.warning("Warning for %s: %s", ids, warning)
-    for backend in dict.fromkeys(episode["backend"] for episode in audit["episodes"]):
-        _log.info("Back end: %s", backend)
-    for error in audit["errors"]:
-        print(f"stageguard: error: episode {error['id']}: {error['error']}", file=sys.stderr)
+    print_notices(audit)
     print(json.dumps(audit) if args.json else f"{describe(audit)}\nReport: {out}")
     if audit["errors"]:
         return BAD_INPUT
@@ -61,15 +52,23 @@ def run(args: Namespace) -> int:
     return CHECK_FAILED if gated and audit["summary"]["success_rate"] < args.min_success else 0
 
 
+def print_notices(audit: dict[str, Any]) -> None:
+    for warning in dict.fromkeys(w for episode in audit["episodes"] for w in episode["warnings"]):
+        ids = listing(e["id"] for e in audit["episodes"] if warning in e["warnings"])
+        _log.warning("Warning for %s: %s", ids, warning)
+    for backend in dict.fromkeys(episode["backend"] for episode in audit["episodes"]):
+        _log.info("Back end: %s", backend)
+    for error in audit["errors"]:
+        print(f"stageguard: error: episode {error['id']}: {error['error']}", file=sys.stderr)
+
+
 def _check_numbers(args: Namespace) -> None:
     if args.min_success is not None and not 0 <= args.min_success <= 1:
         raise StageGuardError(f"--min-success is {args.min_success:g}; use a share from 0 to 1")
-    if args.workers < 0:
-        raise StageGuardError("--workers must be 0 or more")
+    options.check_fleet(args)
 
 
 def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
-    from stageguard_ros.audit.auditor import Job
     from stageguard_ros.audit.fleet import audit_all
     from stageguard_ros.audit.reports.progress_export import check_exportable
     from stageguard_ros.audit.reports.writer import ReportOptions, write_reports
@@ -78,15 +77,7 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
 
     bundle, catalogue = Bundle.find(args.model), options.catalogue_from(args)
     wants_files = bool(args.out or args.mcap or args.parquet or not args.json)
-    job = Job(
-        model=bundle.folder.resolve(),
-        task=bundle.task(args.task),
-        robot=load_robot(args.robot),
-        monitor=options.monitor_from(args),
-        backend=options.settings_from(args, BackendSettings),
-        keep_stills=wants_files,
-        explain=not args.no_explain,
-    )
+    job = options.job_from(args, bundle, keep_stills=wants_files, explain=not args.no_explain)
     sources = {}
     if args.labels or args.outcomes:
         found = find_sources(catalogue.entries, job.task, args.labels, args.outcomes, every=False)

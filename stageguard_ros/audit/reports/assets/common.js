@@ -47,6 +47,8 @@ const causeLabel = (cause) => el("b", { class: "cause" }, causeName(cause));
 // A stage or a camera may be named "constructor".
 const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : null);
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
+const figure = (value, label, style = "") =>
+  el("div", {}, el("b", { class: style }, String(value)), el("span", { class: "soft" }, label));
 const numeric = (title, value, format = String) => ({
   title,
   value,
@@ -60,6 +62,7 @@ function compare(a, b) {
 }
 
 // A column has a title, a value to sort by, and optionally another way to show it.
+// The browser keeps the order that the reader chose.
 function table(id, columns, rows) {
   const body = el("tbody");
   const style = (column) => (column.number ? { class: "number" } : {});
@@ -68,20 +71,31 @@ function table(id, columns, rows) {
     body.replaceChildren();
     for (const row of order) body.append(el("tr", {}, cells(row)));
   };
-  const heads = columns.map((column) => {
+  const sort = (index, sign) => {
+    const { value } = columns[index];
+    for (const head of heads) head.removeAttribute("aria-sort");
+    heads[index].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    const blank = (row) => (value(row) ?? "") === "";
+    const filled = rows.filter((row) => !blank(row));
+    filled.sort((a, b) => sign * compare(value(a), value(b)));
+    draw([...filled, ...rows.filter(blank)]);
+  };
+  const orderStore = browserStore("localStorage", `stageguard-order-${id}-${location.pathname}`);
+  const heads = columns.map((column, index) => {
     const head = el("th", { scope: "col", ...style(column) }, el("button", {}, column.title));
     head.addEventListener("click", () => {
       const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-      for (const other of heads) other.removeAttribute("aria-sort");
-      head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-      const blank = (row) => (column.value(row) ?? "") === "";
-      const filled = rows.filter((row) => !blank(row));
-      filled.sort((a, b) => sign * compare(column.value(a), column.value(b)));
-      draw([...filled, ...rows.filter(blank)]);
+      sort(index, sign);
+      orderStore.write({ index, title: column.title, sign });
     });
     return head;
   });
   draw(rows);
+  // Once the page's script has ended, as a column may sort by marks that it has yet to read.
+  queueMicrotask(() => {
+    const kept = orderStore.read();
+    if (kept && columns[kept.index]?.title === kept.title) sort(kept.index, kept.sign);
+  });
   return el("table", { id }, el("thead", {}, el("tr", {}, heads)), body);
 }
 

@@ -5,8 +5,6 @@ const runs = data.episodes.flatMap((episode, index) => {
   // A recording has one outcome, however many runs it holds.
   return episode.runs.map((run, n) => ({ ...run, episode, name, control: n === 0 && runControl(name, stageNames) }));
 });
-const figure = (value, label, style = "") =>
-  el("div", {}, el("b", { class: style }, String(value)), el("span", { class: "soft" }, label));
 const runName = ({ episode, run }) => `${episode.id}${episode.runs.length > 1 ? `, run ${run}` : ""}`;
 const outOf = (pair, label, style) => pair?.[1] > 0 && figure(`${pair[0]} of ${pair[1]}`, label, pair[0] ? style : "");
 const verdicts = summary.run_verdicts;
@@ -18,6 +16,7 @@ const causes = Object.entries(summary.causes)
   .sort((a, b) => b.failed_runs - a.failed_runs || b.events - a.events);
 
 fill(main, {}, [
+  data.comparison && el("p", {}, el("a", { href: data.comparison }, "The comparison")),
   el("h1", {}, task.name),
   el("p", { class: "soft" }, task.instruction),
   el("section", { class: "figures", id: "figures" },
