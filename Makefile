@@ -1,13 +1,13 @@
 SHELL := bash
 RUN := scripts/loopback.sh
-INPUTS := pyproject.toml $(wildcard requirements/*.txt) scripts/setup.sh
+INPUTS := pyproject.toml $(filter-out %/lerobot.txt,$(wildcard requirements/*.txt)) scripts/setup.sh
 
 SEEDS ?= 900-904
 
 # The development packages are installed uncompiled, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint build bench simulator closed-loop clean
+.PHONY: demo test test-lerobot lint build bench simulator closed-loop clean
 
 demo: build
 	@$(RUN) python scripts/demo.py
@@ -20,6 +20,9 @@ test: .venv/dev.stamp
 	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint build
 	OMP_NUM_THREADS=1 $(RUN) python -m pytest --numprocesses 2 --dist loadfile \
 		--no-loadscope-reorder --require-ros $(ARGS)
+
+test-lerobot: .venv-lerobot/stamp
+	OMP_NUM_THREADS=1 .venv-lerobot/bin/python -m pytest test/integrations/test_lerobot.py $(ARGS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .
@@ -44,6 +47,10 @@ simulator: .venv-sim/stamp
 	@scripts/setup-simulator.sh
 	@touch $@
 
+.venv-lerobot/stamp: pyproject.toml requirements/lerobot.txt scripts/setup-lerobot.sh
+	@scripts/setup-lerobot.sh
+	@touch $@
+
 .venv/run.stamp: $(INPUTS)
 	@scripts/setup.sh
 	@touch $@
@@ -57,4 +64,4 @@ simulator: .venv-sim/stamp
 	@touch .venv/run.stamp $@
 
 clean:
-	rm -rf .venv .venv-sim build install log out
+	rm -rf .venv .venv-lerobot .venv-sim build install log out

@@ -64,7 +64,7 @@ def _confirmed_moves(events: Sequence[Transition]) -> list[Transition]:
     undone: set[str] = set()
     while end and (moves[end - 1].kind is Kind.REGRESS or undone):
         end -= 1
-        (undone.add if moves[end].kind is Kind.REGRESS else undone.discard)(moves[end].stage)
+        (undone.add if moves[end].kind is Kind.REGRESS else undone.discard)(moves[end].leaf)
     return moves[:end]
 
 

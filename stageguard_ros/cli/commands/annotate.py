@@ -8,7 +8,6 @@ from pathlib import Path
 from stageguard_ros.cli import options
 from stageguard_ros.cli.status import BAD_INPUT
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 
@@ -18,31 +17,22 @@ _log = logging.getLogger(__name__)
 def configure(parser: ArgumentParser) -> None:
     options.add_recordings(parser)
     options.add_model(parser)
-    add = parser.add_argument
-    add("--task", default="", help="A task file, or a task the bundle knows.")
+    options.add_task(parser)
     options.add_robot(parser)
+    add = parser.add_argument
     add("--out", type=Path, required=True, help="The copy's folder, which must not exist.")
     add("--replace", action="store_true", help="In the copy, replace subtasks that exist.")
-    options.add_monitor(parser)
+    options.add_monitor_settings(parser)
     options.add_settings(parser, BackendSettings, "back end")
 
 
 def run(args: Namespace) -> int:
-    from stageguard_ros.audit.auditor import Job
     from stageguard_ros.audit.subtasks import find_subtasks
     from stageguard_ros.recordings.labels.lerobot_copy import check_copy, write_copy
 
     bundle, entries = Bundle.find(args.model), options.catalogue_from(args).entries
     check_copy(entries, args.out, args.replace)
-    job = Job(
-        model=bundle.folder.resolve(),
-        task=bundle.task(args.task),
-        robot=load_robot(args.robot),
-        monitor=options.monitor_from(args),
-        backend=options.settings_from(args, BackendSettings),
-        keep_stills=False,
-        explain=False,
-    )
+    job = options.job_from(args, bundle, keep_stills=False, explain=False)
     Bundle.open(job.model)  # Once, here, where a download's progress can be seen.
     subtasks, failures = find_subtasks(job, entries, bundle.digest)
     for number, failure in failures.items():
