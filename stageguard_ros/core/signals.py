@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,10 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.fields import Fields
 
 EFFORT = ".effort"  # After a joint's name, it names a signal that needs no declaration.
+NO_EFFORTS = (
+    "no efforts come with the joints' positions; add them, or give its topic or column under "
+    "'signals' in a robot file"
+)
 
 _NEVER = "never"
 _SUBSCRIPTS = r"(?:\[[^\[\]]+\])*"
@@ -87,6 +92,13 @@ class SignalSource:
         usual = asdict(SignalSource())
         given = {key: value for key, value in asdict(self).items() if value != usual[key]}
         return given | {"stale_s": _NEVER} if self.is_latched else given
+
+
+def by_topic(sources: Mapping[str, SignalSource]) -> dict[str, dict[str, SignalSource]]:
+    topics: dict[str, dict[str, SignalSource]] = {}
+    for name, source in sources.items():
+        topics.setdefault(source.topic, {})[name] = source
+    return topics
 
 
 def _subscript(text: str) -> Step:

@@ -33,10 +33,12 @@ def read_observations(
 ) -> list[Observation]:
     """All that a monitor would decide on, with the frames shrunk."""
     with located(f"episode {source.entry.id}"):
+        rig.check(source.truth.task, source.entry.episode)
         stream = rig.observe(source.entry.episode, rate_hz, stale_s)
         read = Timesteps.read(stream, lambda it: [(f.camera, prepare(f, side)) for f in it.frames])
         if len(read.problems) == len(read.steps):
             raise StageGuardError([*read.problems, "its streams never overlap in time"][0])
+        read.signals(rig.signals_of(source.truth.task))  # Refuses one that can never be read.
         observations = [with_images(each, images or ()) for each, images in read.steps]
         check_duration(source.truth.labels, _times_s(observations)[-1], 1 / rate_hz)
     return observations

@@ -10,12 +10,14 @@ import numpy as np
 
 from stageguard_ros.core.events import Kind, Prediction, Status, Transition, Update
 from stageguard_ros.core.monitor import Monitor
-from stageguard_ros.core.perception.inputs import InputSpec
+from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
 from stageguard_ros.core.perception.predictor import Predictor, StudentPredictor
 from stageguard_ros.core.perception.student import Student
 from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Observation
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
+from stageguard_ros.core.signals import SignalSource
 from stageguard_ros.runtime.manifest import Calibration
 
 Step = tuple[Observation, Prediction]
@@ -70,7 +72,8 @@ class Trace:
         return [observation for observation, _ in self.steps]
 
     def replay(self, thresholds: Thresholds) -> Run:
-        return _run(_Playback(self.steps, thresholds), self.task, self.observations, self.settings)
+        playback = _Playback(self.steps, self.task, thresholds)
+        return _run(playback, self.task, self.observations, self.settings)
 
     def calibrated(self, calibration: Calibration) -> Trace:
         def scaled(prediction: Prediction) -> Prediction:
@@ -84,7 +87,10 @@ class Trace:
 def _run(
     predictor: Predictor, task: Task, stream: Iterable[Observation], settings: MonitorSettings
 ) -> Run:
-    monitor = Monitor(predictor, task, settings)
+    # The observations are aligned already, so it no longer matters where a signal came from.
+    names = {condition.joint for stage in task.leaves for condition in stage.conditions}
+    signals = dict.fromkeys(names - set(predictor.spec.joint_names), SignalSource())
+    monitor = Monitor(predictor, task, settings, Robot(signals=signals))
     monitor.start_episode(origin_ns=0)
     return Run([replace(update, frames=()) for update in monitor.run(stream)])
 
@@ -101,8 +107,10 @@ class _Recorder(StudentPredictor):
 
 
 class _Playback(Predictor):
-    def __init__(self, steps: Sequence[Step], thresholds: Thresholds) -> None:
-        self.spec, self.thresholds = InputSpec(()), thresholds
+    def __init__(self, steps: Sequence[Step], task: Task, thresholds: Thresholds) -> None:
+        grippers = {each.joint for stage in task.leaves for each in stage.conditions if each.state}
+        joints = tuple(JointSpec(name, 0, 1, 1, is_gripper=True) for name in grippers)
+        self.spec, self.thresholds = InputSpec((), joints), thresholds
         self._steps = iter(steps)
 
     def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:

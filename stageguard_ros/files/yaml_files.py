@@ -45,7 +45,7 @@ def _parse(text: str) -> object:
         where = f"line {mark.line + 1} " if mark else ""
         raise StageGuardError(
             f"{where}is not valid YAML ({getattr(error, 'problem', None) or error}); "
-            "indent with spaces, and quote text that contains ': '"
+            "indent with spaces, and quote text that contains ': ' or '['"
         ) from error
 
 

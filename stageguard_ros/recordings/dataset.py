@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.plan.conditions import Condition
 from stageguard_ros.core.samples import Observation
 
 T = TypeVar("T")
@@ -36,6 +37,15 @@ class Timesteps(Generic[T]):
     @property
     def problems(self) -> list[str]:
         return [observation.problem for observation, _ in self.steps if observation.problem]
+
+    def signals(self, names: Iterable[str]) -> dict[str, NDArray[np.float64]]:
+        """For the usable steps, with NaN where it cannot be told. Raises if it never can."""
+        usable = [observation for observation, item in self.steps if item is not None]
+        columns = {n: np.array([each.signals.get(n, np.nan) for each in usable]) for n in names}
+        for name, values in columns.items():
+            if np.isnan(values).all():
+                raise StageGuardError(Condition(name).unknown(usable[-1].readings))
+        return columns
 
     def arrays(self) -> tuple[Times, NDArray[np.float64], list[T]]:
         """The times, joints and loaded items of the usable steps, if they can be learned from."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from stageguard_ros.core.samples import Sample
+from stageguard_ros.core.signals import SignalSource
 
 
 class Content(Enum):
@@ -25,11 +26,12 @@ class Stream:
     content: Content = Content.OTHER
     joint_names: tuple[str, ...] = ()
     rate_hz: float | None = None  # Where the format fixes it.
+    effort_names: tuple[str, ...] = ()  # The joints whose efforts come with their positions.
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The streams to read: one for each named camera, and those with joints.
+    """The streams to read: one for each named camera, those with joints, and the signals'.
 
     Messages that have none of the `needed_joints`, if any are named, may be passed over.
     """
@@ -37,6 +39,7 @@ class Selection:
     cameras: Mapping[str, str]
     joints: tuple[str, ...] = ()
     needed_joints: frozenset[str] = field(default=frozenset(), compare=False)
+    signals: Mapping[str, SignalSource] = field(default_factory=dict)
 
 
 class Episode(Protocol):

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.plan.conditions import Condition
 from stageguard_ros.core.samples import NS_PER_S, Frame
+from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.bags.bag import Bag
 from stageguard_ros.recordings.episode import Content, Episode, Selection, Stream
+from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.sensors.intake import decode, stamp_ns
 
 _GAP_NS = NS_PER_S
@@ -81,6 +86,7 @@ class _Tally:
             "rate_hz": None if rate_hz is None else round(rate_hz, 2),
             "encodings": list(self.images.values()),
             "joint_names": list(stream.joint_names),
+            "effort_names": list(stream.effort_names),
             "gaps": self.gaps,
             "problems": problems,
         }
@@ -100,6 +106,26 @@ def inspect_streams(episode: Episode) -> list[dict[str, Any]]:
     stamped = [tally for tally in tallies if tally.offset_ns is not None]
     reference = min(stamped, key=lambda t: t.stream.content is not Content.CAMERA, default=None)
     return [tally.summary(reference) for tally in tallies]
+
+
+def inspect_signals(rig: Rig, episode: Episode, names: Sequence[str]) -> list[dict[str, Any]]:
+    """What conditions would read: at what share of decisions, within what range, or why not."""
+    observations = rig.observe(episode, MonitorSettings.rate_hz) if names else ()
+    moments = [observation.readings for observation in observations if not observation.problem]
+    summaries = []
+    for name in names:
+        values = [readings[name] for readings in moments if name in readings]
+        problems = Counter(filter(None, map(Condition(name).unknown, moments)))
+        summaries.append(
+            {
+                "name": name,
+                "known": round(len(values) / max(len(moments), 1), 3),
+                "low": min(values, default=None),
+                "high": max(values, default=None),
+                "problems": [problem for problem, _ in problems.most_common(_LISTED)],
+            }
+        )
+    return summaries
 
 
 def _read_bag(bag: Bag, tallies: dict[tuple[str, str], _Tally]) -> None:

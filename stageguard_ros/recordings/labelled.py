@@ -11,7 +11,6 @@ from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.events import Kind
-from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
 from stageguard_ros.core.plan.label_checks import OVERRUN_S, check_duration
 from stageguard_ros.core.plan.labels import Mark, TrueRun, Truth
 from stageguard_ros.core.plan.task import Task
@@ -147,15 +146,15 @@ def find_sources(
 
 
 def gather(sources: Sequence[Source], rig: Rig) -> LabelledData:
-    data, robot = LabelledData(tuple(sources), rig), rig.robot
+    data = LabelledData(tuple(sources), rig)
+    for task in data.tasks:
+        rig.check_conditions(task)
     for source in sources:
         with located(f"episode {source.entry.id}"):
-            data.rig.select(source.entry.episode)
+            rig.select(source.entry.episode)
+            rig.check(source.truth.task, source.entry.episode)
     if len({task.name for task in data.tasks}) < len(data.tasks):
         raise StageGuardError("two different tasks have one name; rename one")
-    joints = tuple(JointSpec(name, 0, 0, 1, name in robot.grippers) for name in data.rig.joints)
-    for task in data.tasks:
-        task.check_conditions(InputSpec(data.rig.cameras, joints), data.rig.robot)
     check_completed(data)
     return data
 

@@ -14,11 +14,14 @@ import pyarrow.parquet as pq
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import Frame, JointSample, Sample
+from stageguard_ros.core.signals import SignalSource
 from stageguard_ros.recordings.episode import Content, Selection, Stream
 from stageguard_ros.recordings.video import to_stamp_ns, video_frames
 from stageguard_ros.sensors.compressed_images import decode_compressed
+from stageguard_ros.sensors.signal_values import from_row
 
 _ROWS_AT_ONCE = 64
+_STATE, _EFFORT = "observation.state", "observation.effort"
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ class LeRobotEpisode:
         return tuple(self._stream(name, feature) for name, feature in self.features.items())
 
     def samples(self, selection: Selection) -> Iterator[Sample]:
-        streams = [self._joints(column) for column in selection.joints]
+        streams = [self._signals(selection.signals)] if selection.signals else []
+        streams += [self._joints(column) for column in selection.joints]
         streams += [self._frames(camera, column) for camera, column in selection.cameras.items()]
         return heapq.merge(*streams, key=lambda sample: sample.stamp_ns)
 
@@ -83,14 +87,33 @@ class LeRobotEpisode:
         if kind in ("video", "image"):
             return stream(Content.CAMERA)
         if kind.startswith("float") and len(feature["shape"]) == 1 and name != "timestamp":
-            return stream(Content.JOINTS, _joint_names(name, feature))
+            efforts = tuple(self._effort_places(name))
+            return stream(Content.JOINTS, _joint_names(name, feature), effort_names=efforts)
         return stream()
 
     def _joints(self, column: str) -> Iterator[Sample]:
         names = _joint_names(column, self.features[column])
-        for stamp_ns, values in self.rows(column):
-            values = values if isinstance(values, list) else [values]
-            yield JointSample(stamp_ns, names, [math.nan if v is None else v for v in values])
+        places = self._effort_places(column)
+        for stamp_ns, positions, *rest in self.rows(column, *[_EFFORT] * bool(places)):
+            given = dict(enumerate(_numbers(*rest))) if rest else {}
+            efforts = [given.get(places.get(name, -1), math.nan) for name in names if given]
+            yield JointSample(stamp_ns, names, _numbers(positions), efforts)
+
+    def _effort_places(self, column: str) -> dict[str, int]:
+        """Where each joint's effort is: under its name, or in its place if none has a name."""
+        effort = self.features.get(_EFFORT)
+        if column != _STATE or not effort or len(effort["shape"]) != 1:
+            return {}
+        joints, names = _joint_names(column, self.features[column]), _joint_names(_EFFORT, effort)
+        if not _own_names(effort) and len(names) == len(joints):
+            names = joints
+        return {name: place for place, name in enumerate(names) if name in joints}
+
+    def _signals(self, sources: Mapping[str, SignalSource]) -> Iterator[Sample]:
+        columns = dict.fromkeys(source.column_name for source in sources.values())
+        names = {column: _joint_names(column, self.features[column]) for column in columns}
+        for stamp_ns, *row in self.rows(*columns):
+            yield from_row(stamp_ns, dict(zip(columns, row, strict=True)), names, sources)
 
     def _frames(self, camera: str, column: str) -> Iterator[Sample]:
         if clip := self.clips.get(column):
@@ -116,11 +139,24 @@ def _flatten(names: Any) -> list[str]:
     return [] if names is None else [str(names)]
 
 
+def _numbers(values: Any) -> list[float]:
+    return [
+        math.nan if v is None else v for v in (values if isinstance(values, list) else [values])
+    ]
+
+
+def _own_names(feature: Mapping[str, Any]) -> tuple[str, ...]:
+    names = _flatten(feature.get("names"))
+    return tuple(names) if len(names) == len(set(names)) == _size(feature) else ()
+
+
+def _size(feature: Mapping[str, Any]) -> int:
+    return int(next(iter(feature["shape"]), 1))
+
+
 def _joint_names(column: str, feature: Mapping[str, Any]) -> tuple[str, ...]:
-    names, size = _flatten(feature.get("names")), feature["shape"][0]
-    if len(names) == len(set(names)) == size:
-        return tuple(names)
-    return tuple(f"{column.removeprefix('observation.')}_{index}" for index in range(size))
+    stem = column.removeprefix("observation.")
+    return _own_names(feature) or tuple(f"{stem}_{index}" for index in range(_size(feature)))
 
 
 def lerobot_episodes(root: Path) -> list[LeRobotEpisode]:

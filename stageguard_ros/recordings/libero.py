@@ -16,6 +16,7 @@ from stageguard_ros.core.samples import Frame, JointSample, Sample
 from stageguard_ros.recordings.episode import Content, Selection, Stream
 from stageguard_ros.recordings.video import to_stamp_ns
 from stageguard_ros.sensors.raw_images import check_size
+from stageguard_ros.sensors.signal_values import from_row
 
 _USUAL_RATE_HZ = 20.0
 # The files name no joints, but LIBERO's robot is always a Panda.
@@ -78,10 +79,15 @@ class LiberoEpisode:
             arrays = {
                 name: group[name] for name in (*selection.cameras.values(), *selection.joints)
             }
+            columns = {s.column_name: group[s.column_name] for s in selection.signals.values()}
+            names = {name: streams[name].joint_names for name in columns}
             for name in selection.cameras.values():
                 check_size(arrays[name].shape[2], arrays[name].shape[1])
             for step in range(min(map(len, arrays.values()))):
                 stamp_ns = to_stamp_ns(step / rate_hz)
+                if columns and step < min(map(len, columns.values())):
+                    row = {name: column[step] for name, column in columns.items()}
+                    yield from_row(stamp_ns, row, names, selection.signals)
                 for name in selection.joints:
                     yield JointSample(stamp_ns, streams[name].joint_names, arrays[name][step])
                 for camera, name in selection.cameras.items():

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.perception.aligner import Aligner
+from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import CameraSource, Robot
-from stageguard_ros.core.samples import Observation, Sample
+from stageguard_ros.core.samples import Observation, Sample, SignalSample
 from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.core.signals import NO_EFFORTS
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.episode import Episode, Selection
 from stageguard_ros.recordings.selection import is_bag, is_lone_video, select_all, select_for
+from stageguard_ros.recordings.signal_selection import find_signals
+
+_BEFORE_ALL_NS = -(2**62)
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,43 @@ class Rig:
         return select_for(self.cameras, self.joints, episode.streams(), self.own, self.robot)
 
     def samples(self, episode: Episode) -> Iterator[Sample]:
-        return episode.samples(self.select(episode))
+        """With the signals. One that is missing matters only to the stages that use it."""
+        selection = self.select(episode)
+        if not self.robot.signals:
+            return episode.samples(selection)
+        found, missing = find_signals(self.robot, episode.streams())
+        samples = episode.samples(replace(selection, signals=found))
+        return chain([SignalSample(_BEFORE_ALL_NS, {}, missing)], samples)
+
+    def signals_of(self, task: Task) -> dict[str, str]:
+        """The signals that its conditions read, each with a stage that does."""
+        return {
+            condition.joint: stage.name
+            for stage in reversed(task.leaves)
+            for condition in stage.conditions
+            if condition.joint not in self.joints
+        }
+
+    def check_conditions(self, task: Task) -> None:
+        joints = tuple(JointSpec(n, 0, 0, 1, n in self.robot.grippers) for n in self.joints)
+        task.check_conditions(InputSpec(self.cameras, joints), self.robot)
+
+    def check(self, task: Task, episode: Episode) -> None:
+        """Raises unless the episode has all that the task's conditions read."""
+        self.check_conditions(task)
+        if not (needed := self.signals_of(task)):
+            return
+        streams, chosen = episode.streams(), self.select(episode).joints
+        _, missing = find_signals(self.robot, streams)
+        recorded = {name for s in streams if s.name in chosen for name in s.effort_names}
+        for name, joint in self.robot.efforts(self.joints).items():
+            if self.robot.source_of(joint) not in recorded:
+                missing[name] = NO_EFFORTS
+        for name, stage in needed.items():
+            if name in missing:
+                raise StageGuardError(
+                    f"stage '{stage}' has a condition on '{name}', but {missing[name]}"
+                )
 
     def observe(
         self, episode: Episode, rate_hz: float, stale_s: float = MonitorSettings.stale_s

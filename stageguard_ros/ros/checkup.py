@@ -11,11 +11,13 @@ from stageguard_ros.core.errors import StageGuardError, TransientError
 from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.perception.student import Student
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import Sample
+from stageguard_ros.core.samples import Observation, Sample
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.doctor import streams as checks
 from stageguard_ros.doctor.findings import Finding, Level
+from stageguard_ros.doctor.signals import check_signals
 from stageguard_ros.ros.allocator import keep_large_blocks
 from stageguard_ros.ros.command_node import command_node
 from stageguard_ros.ros.monitor.inputs import Inputs
@@ -29,6 +31,7 @@ _SURVEY_S = 0.5
 def check_robot(
     student: Student,
     robot: Robot,
+    task: Task | None,
     settings: NodeSettings,
     namespace: str,
     seconds: float,
@@ -48,7 +51,7 @@ def check_robot(
 
     with command_node(f"stageguard_doctor_{os.getpid()}", namespace) as (node, executor):
         inputs = Inputs(node, settings, spec, robot, store, lambda _: None, overhear)
-        streams = {t: checks.Stream(t, n < len(spec.cameras)) for n, t in enumerate(inputs.counts)}
+        streams = {t: checks.Stream(t, n < len(spec.cameras)) for n, t in enumerate(inputs.topics)}
         time.sleep(_DISCOVERY_S)
         inputs.connect()
         node.create_timer(_SURVEY_S, inputs.connect)
@@ -59,7 +62,9 @@ def check_robot(
     yield from findings
     yield from checks.check_clocks([*streams.values()])
     if all(each.level is Level.OK for each in findings if each.check == "topics"):
-        yield _check_view(student, aligner)
+        yield _check_view(student, observation := aligner.poll())
+        if observation and not observation.problem:
+            yield from check_signals(observation, task, robot)
 
 
 def _check(
@@ -81,9 +86,9 @@ def _check(
         yield from checks.check_frames(stream, rate_hz)
 
 
-def _check_view(student: Student, aligner: Aligner) -> Finding:
+def _check_view(student: Student, observation: Observation | None) -> Finding:
     try:
-        if not (observation := aligner.poll()):
+        if not observation:
             raise StageGuardError("the streams never overlap in time; check the clocks")
         StudentPredictor(student).look(observation)
     except TransientError:

@@ -1,24 +1,31 @@
-"""Publishes a recording's cameras and joints on topics, at the pace it was recorded."""
+"""Publishes a recording's cameras, joints and signals on topics, at the pace it was recorded."""
 
 import logging
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage, Image, JointState
+from sensor_msgs.msg import Image, JointState
 
+from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import NS_PER_S, Frame, Sample
+from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Sample
+from stageguard_ros.core.signals import SignalSource
 from stageguard_ros.recordings.bags.bag import Bag
 from stageguard_ros.recordings.episode import Content, Episode
 from stageguard_ros.recordings.selection import select_all
+from stageguard_ros.recordings.signal_selection import find_signals
 from stageguard_ros.ros.command_node import command_node
-from stageguard_ros.ros.conversions import to_header, to_image
+from stageguard_ros.ros.conversions import message_type, to_header, to_image
 from stageguard_ros.ros.settings import camera_topic, joint_topics
+from stageguard_ros.ros.signal_messages import SignalMessages
 
-_TYPES = {"Image": Image, "CompressedImage": CompressedImage, "JointState": JointState}
+_DEPTH = 10
+# So that a node that connects late still hears a switch's one message.
+_LATCHED = QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _SETTLE_S = 1.0  # For subscribers that have just appeared to finish matching their QoS.
 
 _log = logging.getLogger(__name__)
@@ -37,15 +44,18 @@ class Playback:
 
 
 class _BagSource:
-    """A bag's messages go out untouched, on their own topics."""
+    """A bag's messages go out untouched, on their own topics. Any other could be a command."""
 
-    def __init__(self, bag: Bag) -> None:
+    def __init__(self, bag: Bag, signals: Mapping[str, SignalSource]) -> None:
         self._bag = bag
-        self.topics = {
-            stream.name: _TYPES[stream.type.rpartition("/")[2]]
-            for stream in bag.streams()
-            if stream.content is not Content.OTHER and stream.count
-        }
+        self.topics: dict[str, Any] = {}
+        named = {source.topic for source in signals.values()}
+        for stream in bag.streams():
+            if stream.count and (stream.content is not Content.OTHER or stream.name in named):
+                try:
+                    self.topics[stream.name] = message_type(stream.type)
+                except StageGuardError as error:
+                    _log.warning("Not playing %s: %s", stream.name, error)
 
     def __iter__(self) -> Iterator[Timed]:
         return self._bag.serialized(self.topics)
@@ -54,37 +64,54 @@ class _BagSource:
 class _SampleSource:
     """A data set goes out on the topics that the node listens to by default."""
 
-    def __init__(self, episode: Episode, robot: Robot) -> None:
+    def __init__(self, episode: Episode, robot: Robot, signals: Mapping[str, SignalSource]) -> None:
         self._episode = episode
         self._robot = robot
-        self._selection = select_all(episode.streams(), robot)
+        self._selection = replace(select_all(episode.streams(), robot), signals=signals)
+        self._signals = SignalMessages(signals)
         self._origin_ns = time.time_ns()
         self.topics = {camera_topic(name, robot): Image for name in self._selection.cameras}
         if self._selection.joints:
             self.topics[joint_topics(robot)[0]] = JointState
+        self.topics |= self._signals.topics
 
     def __iter__(self) -> Iterator[Timed]:
-        return map(self._message, self._episode.samples(self._selection))
+        for sample in self._episode.samples(self._selection):
+            stamp_ns = self._origin_ns + sample.stamp_ns
+            for topic, message in self._messages(sample, stamp_ns):
+                yield topic, stamp_ns, message
 
-    def _message(self, sample: Sample) -> Timed:
-        stamp_ns = self._origin_ns + sample.stamp_ns
-        header = to_header(stamp_ns)
-        if not isinstance(sample, Frame):
-            positions = [float(value) for value in sample.positions]
-            joints = JointState(header=header, name=list(sample.names), position=positions)
-            return joint_topics(self._robot)[0], stamp_ns, joints
-        return camera_topic(sample.camera, self._robot), stamp_ns, to_image(sample.load(), stamp_ns)
+    def _messages(self, sample: Sample, stamp_ns: int) -> Iterator[tuple[str, Any]]:
+        if isinstance(sample, Frame):
+            yield camera_topic(sample.camera, self._robot), to_image(sample.load(), stamp_ns)
+        elif isinstance(sample, JointSample):
+            joints = JointState(header=to_header(stamp_ns), name=list(sample.names))
+            joints.position = [*map(float, sample.positions)]
+            joints.effort = [*map(float, sample.efforts)]
+            yield joint_topics(self._robot)[0], joints
+        else:
+            yield from self._signals.of(sample, stamp_ns)
 
 
 def play(episode: Episode, robot: Robot, playback: Playback) -> None:
     select_all(episode.streams(), Robot(), use_joints=False)  # Refuses a recording with no camera.
-    source = _BagSource(episode) if isinstance(episode, Bag) else _SampleSource(episode, robot)
+    signals, missing = find_signals(robot, episode.streams())
+    for name, problem in missing.items():
+        _log.warning("Not playing %s: %s", name, problem)
+    source = (
+        _BagSource(episode, signals)
+        if isinstance(episode, Bag)
+        else _SampleSource(episode, robot, signals)
+    )
+    latched = {each.topic for each in signals.values() if each.is_latched}
     with command_node("stageguard_play", playback.namespace) as (node, _):
         publishers = {
-            topic: node.create_publisher(kind, topic.lstrip("/"), 10)
+            topic: node.create_publisher(
+                kind, topic.lstrip("/"), _LATCHED if topic in latched else _DEPTH
+            )
             for topic, kind in source.topics.items()
         }
-        clock = node.create_publisher(Clock, "/clock", 10) if playback.clock else None
+        clock = node.create_publisher(Clock, "/clock", _DEPTH) if playback.clock else None
         _log.info("Playing %s on %s", episode.id, ", ".join(publishers))
         _await_subscribers(list(publishers.values()), playback.wait_s)
         while True:

@@ -51,3 +51,16 @@ class StampClock:
                 f"{self._reference}; {fix}",
             )
         return by_arrival_ns if other_clock else stamp_ns
+
+
+def signal_time_ns(stamp_ns: int, received_ns: int, frame_ns: int, frame_received_ns: int) -> int:
+    """When a reading was taken, on the clock of the frame that arrived next.
+
+    Its arrival stands in for a stamp that is zero, on another clock, or in the future.
+    """
+    latency_ns = frame_received_ns - frame_ns
+    # A short one is the camera's own delay. Taking it off would show a frame its future.
+    by_arrival_ns = received_ns - (0 if 0 <= latency_ns < _SUSPECT_NS else latency_ns)
+    latest_ns = max(by_arrival_ns, frame_ns) + _SUSPECT_NS
+    is_plausible = by_arrival_ns - _OTHER_CLOCK_NS <= stamp_ns <= latest_ns
+    return stamp_ns if stamp_ns and is_plausible else by_arrival_ns

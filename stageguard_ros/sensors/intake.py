@@ -74,7 +74,7 @@ class Intake:
             return []
         part = f" ({listing(sorted(names), 2)})"
         time_ns = self.clock.convert(topic, stamp_ns(message), received_ns, part)
-        return [JointSample(time_ns, names, message.position)]
+        return [JointSample(time_ns, names, message.position, message.effort)]
 
     def _repeats(self, stream: tuple[str, ...], message: Any) -> bool:
         """A stream whose stamps have stopped is silent, whichever clock it is on."""

@@ -10,7 +10,7 @@ import pytest
 
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.done_frames import read_done_frames
-from support import bags, datasets, example, fleet, sliding
+from support import bags, datasets, example, fleet, signals, sliding
 from support.network import isolated
 from support.sliding import HEADER, LABELS, SMALL
 
@@ -122,14 +122,23 @@ def test_the_larger_backbone_trains_from_a_bag_without_joints_and_compiles(cli, 
     assert cli("compile", "--rtx", "--model", "bundle").status == 0
 
 
-def test_a_killed_training_resumes_to_the_same_student(train, tmp_path):
-    options = (*QUICK, "--steps", 60)
+def test_a_killed_training_resumes_to_the_same_student_and_keeps_its_signals(train, tmp_path):
+    conditions = "halfway, conditions: {vacuum: true, slide: {above: 0}, turn.effort: {below: 1}}}"
+    (tmp_path / "task.yaml").write_text(sliding.TASK.replace("halfway}", conditions))
+    (tmp_path / "robot.yaml").write_text("signals:\n  vacuum: {column: vacuum}\n")
+    options = (*QUICK, "--steps", 60, "--robot", "robot.yaml")
+    assert "episode 0: stage 'halfway' has a condition on 'vacuum', but" in train(*options).err
+    columns = {"vacuum": lambda frame: frame >= 10, "observation.effort": lambda _: [5.0, 0.0]}
+    signals.add_columns(tmp_path / "data", {name: (None, its) for name, its in columns.items()})
     killed = start(tmp_path, *options)
     fleet.wait_for(lambda: list(tmp_path.glob(".bundle.training/*.checkpoint")))
     killed.kill()
     killed.wait()
     assert not (tmp_path / "bundle").exists()
-    assert "Resuming at step" in train(*options).err
+    result = train(*options)
+    assert "Resuming at step" in result.err
+    assert "| Joints only | 1.000 |" in result.out  # No stage is held back for want of a signal.
+    assert Bundle.find("bundle").manifest.robot.signals["vacuum"].column == "vacuum"
     resumed = Bundle.find("bundle").manifest.checksums
     assert "Resuming" not in train(*options).err
     assert Bundle.find("bundle").manifest.checksums == resumed

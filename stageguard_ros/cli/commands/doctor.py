@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict
 from importlib.util import find_spec
 
@@ -13,6 +13,7 @@ from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.doctor.findings import Finding, Level
 from stageguard_ros.doctor.install import check_backends, check_versions, installed
+from stageguard_ros.doctor.signals import check_conditions
 from stageguard_ros.doctor.wordings import check_wordings
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.ros.settings import NodeSettings
@@ -28,7 +29,11 @@ def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_robot(parser)
     add = parser.add_argument
-    add("--task", default="", help="A task file, to see how the student reads its stages.")
+    add(
+        "--task",
+        default="",
+        help="A task file, to see how the student reads its stages and signals.",
+    )
     add("--namespace", default="", help="The monitor's namespace.")
     add("--seconds", type=float, default=5.0, help="How long to listen, or 0 not to. Default: 5")
     add("--rate-hz", type=float, default=MonitorSettings.rate_hz, help="As the node's.")
@@ -64,6 +69,10 @@ def _findings(args: Namespace) -> Iterator[Finding]:
     yield Finding("bundle", Level.OK, f"{bundle.folder} is intact, and knows {tasks}")
     if args.task:
         yield from check_wordings(bundle, args.task)
+    task = None
+    with suppress(StageGuardError):  # That check has said why, or there is no default task.
+        task = bundle.task(args.task)
+        yield from check_conditions(task, bundle.manifest.inputs, robot)
     yield from (providers := [*check_backends(bundle, backend)])
     if not args.seconds or any(each.level is Level.FAIL for each in providers):
         return
@@ -74,4 +83,4 @@ def _findings(args: Namespace) -> Iterator[Finding]:
 
     topics = NodeSettings(**{name: getattr(args, name) for name in _ABOUT_TOPICS})
     with closing(BundleStudent(bundle, backend)) as student:
-        yield from check_robot(student, robot, topics, args.namespace, args.seconds, rate_hz)
+        yield from check_robot(student, robot, task, topics, args.namespace, args.seconds, rate_hz)

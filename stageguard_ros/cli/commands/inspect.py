@@ -1,4 +1,4 @@
-"""Show a recording's topics, rates, encodings, joints, gaps and clock trouble."""
+"""Show a recording's topics, rates, encodings, joints, signals, gaps and clock trouble."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from stageguard_ros.cli import options
 from stageguard_ros.cli.status import BAD_INPUT, CHECK_FAILED
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.bundle import Bundle
@@ -22,16 +23,23 @@ _VERSION = 1
 def configure(parser: ArgumentParser) -> None:
     options.add_recordings(parser)
     parser.add_argument("--model", help="Also say whether this bundle can run on the recording.")
+    parser.add_argument("--task", default="", help="With --model: a task whose signals it needs.")
     options.add_robot(parser)
     options.add_json(parser)
 
 
 def run(args: Namespace) -> int:
     bundle, robot = None if args.model is None else Bundle.find(args.model), load_robot(args.robot)
+    if args.task and not bundle:
+        raise StageGuardError("--task is read against a bundle; give --model too")
+    has_task = bundle and (
+        args.task or bundle.manifest.default_task or len(bundle.manifest.tasks) == 1
+    )
+    task = bundle.task(args.task) if bundle and has_task else None
     entries, episodes, errors = options.catalogue_from(args).entries, [], []
     for entry in entries:
         try:
-            episodes.append(_inspect(entry, bundle, robot))
+            episodes.append(_inspect(entry, bundle, task, robot))
         except (StageGuardError, OSError) as error:
             if len(entries) == 1:
                 raise
@@ -47,17 +55,32 @@ def run(args: Namespace) -> int:
     return CHECK_FAILED if bundle and not all(e["model"]["runs"] for e in episodes) else 0
 
 
-def _inspect(entry: Entry, bundle: Bundle | None, robot: Robot) -> dict[str, Any]:
-    from stageguard_ros.audit.compatibility import check_compatibility
-    from stageguard_ros.recordings.inspection import inspect_streams
+def _inspect(
+    entry: Entry, bundle: Bundle | None, task: Task | None, robot: Robot
+) -> dict[str, Any]:
+    from stageguard_ros.audit.compatibility import check_compatibility, rig_for
+    from stageguard_ros.recordings.inspection import inspect_signals, inspect_streams
+    from stageguard_ros.recordings.rig import Rig
 
     result: dict[str, Any] = {"id": entry.id, "topics": inspect_streams(entry.episode)}
+    result["signals"] = []
     if bundle:
         try:
             chosen = check_compatibility(bundle, entry.episode, robot)
+            rig = rig_for(bundle, robot)
+            needed = rig.signals_of(task) if task else {}
+            if task:
+                rig.check(task, entry.episode)
+            result["signals"] = inspect_signals(
+                rig, entry.episode, [*{**rig.robot.signals, **needed}]
+            )
+            if unread := [s for s in result["signals"] if s["name"] in needed and not s["known"]]:
+                raise StageGuardError(listing(unread[0]["problems"][:1]))
             result["model"] = {"runs": True, "cameras": chosen.cameras, "joints": chosen.joints}
         except StageGuardError as error:
             result["model"] = {"runs": False, "problem": str(error)}
+    elif robot.signals:
+        result["signals"] = inspect_signals(Rig.of(entry, robot), entry.episode, [*robot.signals])
     return {**result, "warnings": entry.episode.warnings}
 
 
@@ -69,11 +92,19 @@ def _merged(episodes: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if merged := topics.get(key):
             merged["count"] += topic["count"]
             merged["gaps"] = merged["gaps"] + topic["gaps"]
-            for name in ("encodings", "joint_names", "problems"):
+            for name in ("encodings", "joint_names", "effort_names", "problems"):
                 merged[name] = list(dict.fromkeys(merged[name] + topic[name]))
         else:
             topics[key] = {**topic}
     return list(topics.values())
+
+
+def _about_signal(signal: dict[str, Any]) -> list[str]:
+    notes = [f"Warning: {problem}" for problem in signal["problems"]]
+    if signal["low"] is None:
+        return notes
+    span = f"from {signal['low']:.4g} to {signal['high']:.4g}"
+    return [f"Signal {signal['name']} reads {span}, at {signal['known']:.0%} of decisions", *notes]
 
 
 def _print(
@@ -88,6 +119,7 @@ def _print(
         details = {
             "images": topic["encodings"],
             "joints": topic["joint_names"],
+            "efforts": topic["effort_names"],
             "gaps": gaps,
             "trouble": topic["problems"],
         }
@@ -97,6 +129,7 @@ def _print(
     verdicts: dict[str, list[object]] = {}
     for episode in episodes:
         notes = [f"Warning: {warning}" for warning in episode["warnings"]]
+        notes += [note for signal in episode["signals"] for note in _about_signal(signal)]
         if (model := episode.get("model")) and model["runs"]:
             sources = [f"{name} from {stream}" for name, stream in model["cameras"].items()]
             notes.append(f"The bundle can run, on {listing([*sources, *model['joints']])}")

@@ -11,7 +11,7 @@ from stageguard_ros.core.fields import Fields, to_truth
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Readings
-from stageguard_ros.core.signals import EFFORT
+from stageguard_ros.core.signals import EFFORT, NO_EFFORTS
 
 _HALF = 0.5  # Between closed and open, and between false and true.
 
@@ -42,10 +42,7 @@ class Condition:
             return ""
         problem = readings.problems.get(self.joint) if isinstance(readings, Readings) else None
         if not problem and self.joint.endswith(EFFORT):
-            problem = (
-                "no efforts come with the joint states; send them, or give its topic or column "
-                "under 'signals' in a robot file"
-            )
+            problem = NO_EFFORTS
         return f"cannot read {self.joint}: {problem or 'it has no fresh value; check its source'}"
 
     def holds(self, readings: Mapping[str, float]) -> bool:

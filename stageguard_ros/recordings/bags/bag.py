@@ -2,23 +2,25 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.samples import NS_PER_S, Sample
 from stageguard_ros.recordings.bags import ros1_storage
 from stageguard_ros.recordings.bags.compression import unwrap_message, unwrapped_file
+from stageguard_ros.recordings.bags.definitions import defined_types, standard_types
 from stageguard_ros.recordings.bags.mcap_storage import McapStorage
 from stageguard_ros.recordings.bags.sqlite_storage import SqliteStorage
 from stageguard_ros.recordings.bags.storage import Contents, Record, Storage, Topic
 from stageguard_ros.recordings.episode import Content, Selection, Stream
 from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Intake
+from stageguard_ros.sensors.signal_intake import SignalIntake
 
 _STORAGES: dict[str, type[Storage]] = {
     ".mcap": McapStorage,
@@ -38,9 +40,6 @@ def storage_of(path: Path) -> type[Storage] | None:
     return _STORAGES.get(Path(path.name.removesuffix(".zstd").removesuffix(".active")).suffix)
 
 
-_typestore = cache(get_typestore)
-
-
 def _kind(topic: Topic) -> str:
     return topic.type if "/msg/" in topic.type else topic.type.replace("/", "/msg/", 1)
 
@@ -48,6 +47,28 @@ def _kind(topic: Topic) -> str:
 def _content(topic: Topic) -> Content:
     readable = topic.encoding in ("cdr", ros1_storage.ENCODING)
     return _CONTENTS.get(_kind(topic), Content.OTHER) if readable else Content.OTHER
+
+
+def _deserialize(record: Record, types: Typestore) -> Any:
+    """None if it does not parse."""
+    is_ros1 = record.topic.encoding == ros1_storage.ENCODING
+    read = types.deserialize_ros1 if is_ros1 else types.deserialize_cdr
+    try:
+        return read(unwrap_message(record.data), _kind(record.topic))
+    except Exception:  # The library reports bad bytes with whichever error they cause.
+        return None
+
+
+def _hear_signals(intake: SignalIntake, record: Record) -> None:
+    topic = record.topic
+    try:
+        types = defined_types(_kind(topic), topic.encoding, topic.definition)
+        if (message := _deserialize(record, types)) is None:
+            raise StageGuardError(f"a message on {topic.name} does not parse; check its publisher")
+    except StageGuardError as error:
+        intake.fail(topic.name, str(error))
+    else:
+        intake.hear(topic.name, message, record.received_ns)
 
 
 def _absent_parts(files: Sequence[Path]) -> list[str]:
@@ -93,12 +114,18 @@ class Bag:
     def samples(self, selection: Selection) -> Iterator[Sample]:
         intake, origin_ns = Intake(selection.needed_joints), None
         topics = {*selection.cameras.values(), *selection.joints}
-        for topic, received_ns, message in self.messages(topics):
+        signals = SignalIntake(selection.signals)
+        for record in self.records(topics | signals.topics.keys()):
+            topic, received_ns = record.topic.name, record.received_ns
+            if topic in signals.topics:
+                _hear_signals(signals, record)
+            if topic not in topics or not (message := self._sensed(record)):
+                continue
             has_joints = topic in selection.joints
             samples = intake.joints(topic, message, received_ns) if has_joints else []
             for camera in (name for name, its in selection.cameras.items() if its == topic):
                 samples += intake.image(camera, topic, message, received_ns)
-            for sample in samples:
+            for sample in signals.before(samples, received_ns):
                 if origin_ns is None:
                     origin_ns = self.start_ns + intake.clock.offset_ns
                 yield replace(sample, stamp_ns=sample.stamp_ns - origin_ns)
@@ -108,32 +135,32 @@ class Bag:
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
         """The camera and joint messages on `topics`, with their topics and times of arrival."""
         for record in self.records(topics):
-            if _content(record.topic) is not Content.OTHER and (message := self.parse(record)):
+            if message := self._sensed(record):
                 yield record.topic.name, record.received_ns, message
 
     def parse(self, record: Record) -> Any:
-        """A camera or joint message, or None with a warning."""
-        if record.topic.encoding == ros1_storage.ENCODING:
-            read = _typestore(Stores.ROS1_NOETIC).deserialize_ros1
-        else:
-            read = _typestore(Stores.ROS2_HUMBLE).deserialize_cdr
-        try:
-            return read(unwrap_message(record.data), _kind(record.topic))
-        except Exception:  # The library reports bad bytes with whichever error they cause.
+        """A message of a standard type, or None with a warning."""
+        if (message := _deserialize(record, standard_types(record.topic.encoding))) is None:
             self._warn(f"{record.topic.name} has messages that do not parse; they are skipped")
-            return None
+        return message
 
     def serialized(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         """Like `messages`, but as the bytes that ROS 2 publishes."""
         for record in self.records(topics):
             data = unwrap_message(record.data)
             if record.topic.encoding == ros1_storage.ENCODING:
-                data = bytes(_typestore(Stores.ROS2_HUMBLE).ros1_to_cdr(data, _kind(record.topic)))
+                if (kind := _kind(record.topic)) not in (types := standard_types("cdr")).types:
+                    self._warn(f"{record.topic.name} has a type of ROS 1 alone; it is skipped")
+                    continue
+                data = bytes(types.ros1_to_cdr(data, kind))
             yield record.topic.name, record.received_ns, data
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         for storage in self._storages():
             yield from storage.records(topics)
+
+    def _sensed(self, record: Record) -> Any:
+        return None if _content(record.topic) is Content.OTHER else self.parse(record)
 
     def _storages(self) -> Iterator[Storage]:
         for path in self.files:
@@ -156,14 +183,20 @@ class Bag:
     def _streams(self) -> tuple[Stream, ...]:
         streams = []
         for topic, count in self._contents.counts.items():
-            stream = partial(Stream, topic.name, topic.type, count, _content(topic))
-            has_joints = _content(topic) is Content.JOINTS and count
-            streams.append(stream(self._joint_names(topic.name) if has_joints else ()))
+            stream = Stream(topic.name, topic.type, count, _content(topic))
+            has_joints = stream.content is Content.JOINTS and count
+            streams.append(self._with_joint_names(stream) if has_joints else stream)
         return tuple(sorted(streams, key=lambda stream: stream.name))
 
-    def _joint_names(self, topic: str) -> tuple[str, ...]:
-        messages = islice(self.messages([topic]), _NAMES_WITHIN_MESSAGES)
-        return tuple(dict.fromkeys(name for _, _, message in messages for name in message.name))
+    def _with_joint_names(self, stream: Stream) -> Stream:
+        messages = [
+            each[2] for each in islice(self.messages([stream.name]), _NAMES_WITHIN_MESSAGES)
+        ]
+        names, efforts = (
+            tuple(dict.fromkeys(name for message in some for name in message.name))
+            for some in (messages, [m for m in messages if len(m.effort) == len(m.name)])
+        )
+        return replace(stream, joint_names=names, effort_names=efforts)
 
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:

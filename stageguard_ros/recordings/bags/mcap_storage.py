@@ -28,7 +28,8 @@ _RECORD_HEADER = struct.Struct("<BQ")
 
 
 def _topic(channel: Channel, schema: Schema | None) -> Topic:
-    return Topic(channel.topic, schema.name if schema else "", channel.message_encoding)
+    kind, definition = (schema.name, schema.data.decode(errors="replace")) if schema else ("", "")
+    return Topic(channel.topic, kind, channel.message_encoding, definition)
 
 
 class McapStorage(Storage):
@@ -49,8 +50,11 @@ class McapStorage(Storage):
         with self._path.open("rb") as stream:
             try:
                 messages = SeekingReader(stream, validate_crcs=True).iter_messages(list(topics))
+                known: dict[int, Topic] = {}
                 for schema, channel, message in messages:
-                    yield Record(_topic(channel, schema), message.log_time, message.data)
+                    if channel.id not in known:
+                        known[channel.id] = _topic(channel, schema)
+                    yield Record(known[channel.id], message.log_time, message.data)
             except Exception:  # Each decompressor has errors of its own.
                 self._warn(cut_short(self._path))
 

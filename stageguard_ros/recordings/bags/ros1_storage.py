@@ -48,7 +48,8 @@ class Ros1Storage(Storage):
             # To the library an empty list of connections means all of them.
             if wanted := [each for each in reader.connections if each.topic in topics]:
                 for each, received_ns, data in reader.messages(wanted):
-                    yield Record(Topic(each.topic, each.msgtype, ENCODING), received_ns, data)
+                    topic = Topic(each.topic, each.msgtype, ENCODING, each.msgdef.data)
+                    yield Record(topic, received_ns, data)
         except Exception:  # Each decompressor has errors of its own.
             self._warn(cut_short(self._path))
         finally:
@@ -63,8 +64,7 @@ class Ros1Storage(Storage):
             try:
                 for header, data in _walk(stream, self._path.stat().st_size):
                     if header[b"op"] == _CONNECTION:
-                        kind = _fields(data)[b"type"].decode().replace("/", "/msg/")
-                        topics[header[b"conn"]] = Topic(header[b"topic"].decode(), kind, ENCODING)
+                        topics[header[b"conn"]] = _topic(header[b"topic"], _fields(data))
                     elif header[b"op"] == _MESSAGE:
                         seconds, nanoseconds = struct.unpack("<II", header[b"time"])
                         yield Record(
@@ -73,6 +73,12 @@ class Ros1Storage(Storage):
             except Exception:
                 pass
         self._warn(cut_short(self._path))
+
+
+def _topic(name: bytes, connection: dict[bytes, bytes]) -> Topic:
+    kind = connection[b"type"].decode().replace("/", "/msg/")
+    definition = connection.get(b"message_definition", b"").decode(errors="replace")
+    return Topic(name.decode(), kind, ENCODING, definition)
 
 
 def _sized(stream: BinaryIO, limit: int) -> tuple[bytes, bool]:

@@ -15,6 +15,14 @@ from stageguard_ros.recordings.bags.storage import (
 )
 
 
+def _definitions(database: sqlite3.Connection) -> dict[str, str]:
+    query = "SELECT topic_type, encoded_message_definition FROM message_definitions"
+    try:
+        return dict(database.execute(query).fetchall())
+    except sqlite3.Error:  # Humble's files have no such table.
+        return {}
+
+
 class SqliteStorage(Storage):
     def contents(self) -> Contents:
         with closing(self._connect()) as database:
@@ -39,7 +47,8 @@ class SqliteStorage(Storage):
             # Otherwise SQLite refuses a file that is shorter than its header says.
             database.execute("PRAGMA writable_schema=ON")
             rows = database.execute("SELECT id, name, type, serialization_format FROM topics")
-            return {number: Topic(*rest) for number, *rest in rows}
+            texts = _definitions(database)
+            return {n: Topic(name, kind, form, texts.get(kind, "")) for n, name, kind, form in rows}
         except sqlite3.Error as error:
             raise StageGuardError(
                 f"{self._path} is not a readable rosbag2 database ({error}); copy it again"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 Warn = Callable[[str], None]
@@ -16,6 +16,7 @@ class Topic:
     name: str
     type: str
     encoding: str
+    definition: str = field(default="", compare=False)  # Of the type, if the bag holds it.
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
-from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.errors import listing
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Sample
+from stageguard_ros.ros.monitor.signal_inputs import SignalInputs, resolve
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.sensors.changes import CameraChanges
 from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Intake
@@ -62,10 +63,17 @@ class Inputs:
             for name, topic in cameras.items()
         ] + [self._input(topic, None, JOINT_STATE) for topic in joints]
         self._changes = {each.topic: CameraChanges(each.topic) for each in self._inputs}
+        self._signals = SignalInputs(node, robot.signals, self._now_ns)
+
+    @property
+    def topics(self) -> list[str]:
+        """The student's own: its cameras' in their order, then its joints'."""
+        return [each.topic for each in self._inputs]
 
     @property
     def counts(self) -> dict[str, int]:
-        return {each.topic: each.count for each in self._inputs}
+        own = {each.topic: each.count for each in self._inputs}
+        return {**own, **self._signals.counts, **own}
 
     @property
     def warnings(self) -> list[str]:
@@ -87,8 +95,10 @@ class Inputs:
                 reliable = offers == {ReliabilityPolicy.RELIABLE}
             if each.subscription is None or (kind, reliable) != (each.type, each.reliable):
                 self._subscribe(each, kind, reliable)
+        self._signals.connect()
 
     def disconnect(self) -> None:
+        self._signals.disconnect()
         for each in self._inputs:
             if each.subscription is not None:
                 self._node.destroy_subscription(each.subscription)
@@ -106,17 +116,16 @@ class Inputs:
         others = [
             name
             for name, types in self._node.get_topic_names_and_types()
-            if _TYPES.keys() & types and name not in self.counts and not name.endswith("/annotated")
+            if _TYPES.keys() & types and name not in self.topics and not name.endswith("/annotated")
         ]
         hint = f"; set camera_topics or joint_topics if you meant {listing(others)}"
         return f"waiting for {topics}{hint if others else ''}"
 
     def _input(self, topic: str, camera: str | None, kind: str) -> _Input:
-        try:
-            resolved = self._node.resolve_topic_name(topic)
-        except Exception as error:  # rclpy has several, with no common base.
-            raise StageGuardError(f"'{topic}' is not a valid topic name; correct it") from error
-        return _Input(resolved, camera, kind, self._reliability == "reliable")
+        return _Input(resolve(self._node, topic), camera, kind, self._reliability == "reliable")
+
+    def _now_ns(self) -> int:
+        return int(self._node.get_clock().now().nanoseconds) or time.time_ns()
 
     def _subscribe(self, each: _Input, kind: str, reliable: bool) -> None:
         old = each.subscription
@@ -139,9 +148,10 @@ class Inputs:
         if now_s - each.heard_s > _SILENT_S:
             self._resumed_s = now_s
         each.heard_s, each.count = now_s, each.count + 1
-        received_ns = self._node.get_clock().now().nanoseconds or time.time_ns()
+        received_ns = self._now_ns()
         if each.camera:
-            self._store(self._intake.image(each.camera, each.topic, message, received_ns))
+            samples = self._intake.image(each.camera, each.topic, message, received_ns)
+            self._store(self._signals.intake.before(samples, received_ns))
             for change in self._changes[each.topic].hear(message, now_s):
                 self._note(change)
         else:

@@ -1,8 +1,8 @@
 """A demonstration as training holds it, and the input spec measured on a set of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ class Demonstration:
     `changed` and `before_and_after` are each camera's `Splicer.summary`, and `held` the cells in
     which it sees a held object, if no camera is fixed.
     Where the labels were inferred, `unsure` marks the [moment, stage] not to learn from.
+    `readings` has the signals that the task's conditions use, with NaN where they are unknown.
     """
 
     truth: Truth
@@ -41,6 +42,7 @@ class Demonstration:
     held: NDArray[np.bool_]
     done_frames: DoneFrames
     unsure: NDArray[np.bool_] | None = None
+    readings: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
 
     def poses(self, spec: InputSpec) -> Floats:
         moments = zip(self.joints, self.thumbnails, strict=True)
@@ -49,8 +51,12 @@ class Demonstration:
     def observations(self, joints: Sequence[str]) -> list[Observation]:
         """Without their frames."""
         return [
-            Observation(round(time_s * NS_PER_S), joints=dict(zip(joints, row, strict=True)))
-            for time_s, row in zip(self.times_s, self.joints.tolist(), strict=True)
+            Observation(
+                round(time_s * NS_PER_S),
+                joints=dict(zip(joints, row, strict=True)),
+                signals={k: float(v[n]) for k, v in self.readings.items() if not np.isnan(v[n])},
+            )
+            for n, (time_s, row) in enumerate(zip(self.times_s, self.joints.tolist(), strict=True))
         ]
 
     def signals(self, joints: Sequence[str]) -> Signals:

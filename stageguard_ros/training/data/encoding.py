@@ -34,6 +34,7 @@ from stageguard_ros.training.settings import TrainSettings
 _FEWEST_VIEWS = 2
 _USUAL_OVERRUN = 1.1  # A recording's length over that of its labels.
 _IMAGES_A_PASS = 32
+_SIGNAL = "signal:"
 
 
 def choose_views(data: LabelledData, settings: TrainSettings) -> int:
@@ -124,6 +125,7 @@ class Encoder:
                 "before_and_after": np.stack(before_and_after),
                 "held": held,
                 "shape": np.array([len(moments), *patches.shape[1:]]),
+                **{_SIGNAL + name: values for name, values in footage.signals.items()},
             }
         write_bytes(stem.with_suffix(".done"), done_frames.to_bytes(footage.done_frames))
         write_bytes(stem.with_suffix(".moments"), save(arrays))
@@ -158,4 +160,7 @@ def _load(source: Source, stem: Path) -> Demonstration:
     shape = tuple(arrays.pop("shape"))
     patches = np.memmap(stem.with_suffix(".features"), np.float16, "r", shape=shape)
     frames = done_frames.read(stem.with_suffix(".done"))
-    return Demonstration(source.truth, patches=patches, done_frames=frames, **arrays)
+    readings = {k.removeprefix(_SIGNAL): arrays.pop(k) for k in [*arrays] if k.startswith(_SIGNAL)}
+    return Demonstration(
+        source.truth, patches=patches, done_frames=frames, readings=readings, **arrays
+    )

@@ -39,6 +39,7 @@ class Footage:
     large: Pixels
     done_frames: DoneFrames
     stages: int
+    signals: dict[str, NDArray[np.float64]]
 
 
 @contextmanager
@@ -71,6 +72,7 @@ def read_footage(rig: Rig, source: Source, side: int, stem: Path) -> Iterator[Fo
         with paths[0].open("wb") as plain_file, paths[1].open("wb") as large_file:
             steps = Timesteps.read(rig.observe(source.entry.episode, RECORDED.rate_hz), load)
         times_s, joints, small = steps.arrays()
+        signals = steps.signals(rig.signals_of(truth.task))
         source.check_duration(times_s[-1])
         skipped = [f"skipped {len(steps.problems)} moments: {each}" for each in steps.problems[:1]]
         for warning in (*skipped, *source.entry.episode.warnings):
@@ -80,7 +82,7 @@ def read_footage(rig: Rig, source: Source, side: int, stem: Path) -> Iterator[Fo
             for path, size in zip(paths, sides, strict=True)
         )
         arrays = times_s, joints.astype(np.float32), np.stack(small), plain, large
-        yield Footage(*arrays, shown, len(truth.task.leaves))
+        yield Footage(*arrays, shown, len(truth.task.leaves), signals)
     finally:
         for path in paths:
             path.unlink(missing_ok=True)
