@@ -14,6 +14,7 @@ pytest.importorskip("lerobot", reason="LeRobot needs Python 3.12; use `make test
 import lerobot
 import pyarrow as pa
 import pyarrow.parquet as pq
+import yaml
 from lerobot.configs import PreTrainedConfig
 from lerobot.datasets import LeRobotDataset
 from lerobot.datasets.language_render import active_at, render_sample
@@ -148,6 +149,14 @@ def test_a_student_of_other_names_needs_a_mapping_and_without_one_nothing_moves(
     assert [task for task, _ in groupby(NotingPolicy.tasks)] == [TURN_ON, PICK]
 
 
+def test_a_condition_reads_another_number_of_the_observation(session, model, tmp_path):
+    task = yaml.safe_load(example.TASK.read_text())
+    task["stages"][0]["conditions"] = {"vacuum": {"above": 0.5}}
+    (tmp_path / "task.yaml").write_text(json.dumps(task))
+    Rollout(session, StageMonitor.load(model, tmp_path / "task.yaml"), frames=60)
+    assert 54 <= NotingPolicy.tasks.index(PICK) <= 58  # The scene alone advances at frame 48.
+
+
 def test_the_example_runs_at_30_hz_in_the_background(model, policy, tmp_path, monkeypatch, capsys):
     script = str(example.ROOT / "examples/python/lerobot_rollout.py")
     flags = [
@@ -172,7 +181,7 @@ def subtask_of(item):
     return row and row["content"]
 
 
-def test_lerobot_loads_an_annotated_copy_and_trains_on_its_subtasks(recorded, model, tmp_path):
+def test_lerobot_loads_an_annotated_copy_and_renders_its_subtasks(recorded, model, tmp_path):
     options = ["--episodes", "0", "--model", str(model), "--out", str(tmp_path / "copy")]
     assert main(["annotate", str(recorded), *options]) == 0
     items = list(LeRobotDataset("local/copy", tmp_path / "copy"))

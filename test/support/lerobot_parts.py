@@ -44,7 +44,8 @@ class ReplayRobot(Robot):
 
     def get_observation(self):
         self.readers.append(threading.current_thread())
-        return observation_at(self.frame) | {"image_depth": np.ones((8, 8, 1), np.uint16)}
+        extras = {"image_depth": np.ones((8, 8, 1), np.uint16), "vacuum": float(self.frame >= 54)}
+        return observation_at(self.frame) | extras
 
     def send_action(self, action):
         self.started_s = self.started_s or time.monotonic()

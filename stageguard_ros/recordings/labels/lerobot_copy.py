@@ -126,7 +126,11 @@ def _recorded_episodes(root: Path) -> dict[str, object]:
 
 def _files(root: Path) -> Iterator[Path]:
     """Links are followed, since the Hub's cache and shared disks keep the files elsewhere."""
-    for folder, folders, names in os.walk(root, followlinks=True):
+
+    def refuse(error: OSError) -> None:  # By default, a folder that cannot be read is left out.
+        raise error
+
+    for folder, folders, names in os.walk(root, onerror=refuse, followlinks=True):
         folders[:] = [name for name in folders if name not in _NOT_COPIED]
         yield from (Path(folder, n).relative_to(root) for n in names if n not in _NOT_COPIED)
 
