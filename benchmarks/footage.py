@@ -9,7 +9,7 @@ from PIL import Image
 
 from stageguard_ros.audit.compatibility import rig_for
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import NS_PER_S, Frame, Pixels
+from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Pixels
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.runtime.bundle import Bundle
 
@@ -33,7 +33,7 @@ def moments(recording: Path, bundle: Bundle, size: tuple[int, int] = VGA) -> Ite
     for sample in episode.samples(selection):
         if isinstance(sample, Frame):
             images[sample.camera] = np.asarray(Image.fromarray(sample.load()).resize(size))
-        else:
+        elif isinstance(sample, JointSample):
             joints.update(zip(sample.names, map(float, sample.positions), strict=True))
         if len(images) == len(spec.cameras):
             yield Moment(sample.stamp_ns / NS_PER_S, images, dict(joints))

@@ -36,4 +36,6 @@ string active_stage     # Where the plan stands afterwards. Empty once it is fin
 float64 time_s          # Since the episode's start.
 float32 probability     # For advance and regress: that the stage is done.
 string reason           # For stall, timeout and blind. For regress: empty, or "never seen done".
+                        # For advance: empty, or why a pick was passed.
 string cause            # For regress, stall and timeout: one of the causes above. Otherwise empty.
+uint32 repetition       # Which time of a repeated stage it is about, from 1. 0 if it is not repeated.

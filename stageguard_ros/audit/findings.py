@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from stageguard_ros.audit.result import Result
 from stageguard_ros.core.causes import Diagnosis
-from stageguard_ros.core.events import Kind, State, Status, Transition
+from stageguard_ros.core.events import Kind, State, Status, Transition, cursors_after
 from stageguard_ros.core.explanations import Explanation
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.evaluation import metrics
 from stageguard_ros.evaluation.process_metrics import process_metrics
@@ -31,7 +32,8 @@ def findings(result: Result, task: Task) -> Json:
             for t in result.transitions
         ],
         "runs": [
-            _run(numbers[key], outcome, its, [t for t in result.transitions if t.episode_id == key])
+            {"run": numbers[key]}
+            | _run(task, outcome, its, [t for t in result.transitions if t.episode_id == key])
             # A monitor that ended blind cannot blame the robot.
             | _cause(result.diagnoses.get(key) if outcome == metrics.FAILED else None)
             for (key, its), outcome in zip(runs.items(), outcomes, strict=True)
@@ -49,7 +51,9 @@ def against_truth(
     if (truth := source.truth).labels:
         counts.update(metrics.count_events(truth, result.transitions, tolerance_s))
         found["true_transitions"] = [
-            {"time": t.time_s, "kind": t.kind.value, "stage": t.stage} for t in truth.course
+            {"time": t.time_s, "kind": t.kind.value, "stage": t.stage}
+            | {"active_stage": truth.cursor(t.time_s).name}
+            for t in truth.course
         ]
         found["matches"] = {kind.value: metrics.matches(counts, kind) for kind in MATCHED}
         found["wrong_advances"] = counts["wrong_advances"]
@@ -65,6 +69,7 @@ def _transition(transition: Transition, explanation: Explanation, run: int) -> J
         "time": _time(transition),
         "kind": transition.kind.value,
         "stage": transition.stage,
+        "repetition": transition.repetition,
         "run": run,
         "probability": round(transition.probability, 3),
         "reason": transition.reason,
@@ -87,22 +92,22 @@ def _cause(diagnosis: Diagnosis | None) -> Json:
 
 
 def _run(
-    number: int, outcome: str, statuses: Sequence[Status], transitions: Sequence[Transition]
+    task: Task, outcome: str, statuses: Sequence[Status], transitions: Sequence[Transition]
 ) -> Json:
     end_s = _time(statuses[-1])
-    stages = _stage_spans(statuses)
+    stages = _stage_spans(task, statuses, transitions)
     durations: dict[str, float] = {}
     for span in stages:
         total_s = durations.get(span["stage"], 0.0) + span["end"] - span["start"]
         durations[span["stage"]] = round(total_s, 3)
     judged = [status.task_progress for status in statuses if status.state is not State.UNKNOWN]
     return {
-        "run": number,
         "start": _time(statuses[0]),
         "end": stages[-1]["end"] if stages and not statuses[-1].stage else end_s,
         "outcome": outcome,
-        "stage": statuses[-1].stage,
+        "stage": _leaf(task, statuses[-1]),
         "completed_stages": _completed(transitions),
+        "done_stages": _done(task, transitions),
         "stage_spans": stages,
         "stage_durations_s": durations,
         "regressions": sum(t.kind is Kind.REGRESS for t in transitions),
@@ -114,16 +119,31 @@ def _run(
 
 
 def _completed(transitions: Sequence[Transition]) -> list[str]:
-    return list(dict.fromkeys(t.stage for t in transitions if t.kind is Kind.ADVANCE))
+    return list(dict.fromkeys(t.leaf for t in transitions if t.kind is Kind.ADVANCE))
 
 
-def _stage_spans(statuses: Sequence[Status]) -> list[Json]:
-    starts = [next(group) for _, group in groupby(statuses, lambda status: status.stage)]
-    return [
-        {"stage": start.stage, "start": _time(start), "end": _time(end)}
-        for start, end in zip(starts, [*starts[1:], statuses[-1]], strict=True)
-        if start.stage
-    ]
+def _done(task: Task, transitions: Sequence[Transition]) -> list[str]:
+    """Those that were still done when the run ended."""
+    cursors = [Cursor(task), *(cursor for _, cursor in cursors_after(task, transitions))]
+    return [task.leaves[index].name for index in sorted(cursors[-1].done)]
+
+
+def _leaf(task: Task, status: Status) -> str:
+    return task.leaves[status.stage_index].name if status.stage else ""
+
+
+def _stage_spans(
+    task: Task, statuses: Sequence[Status], transitions: Sequence[Transition]
+) -> list[Json]:
+    """Time up to an advance went to that stage, though another open one may have been active."""
+    advanced = {t.time_s: t.leaf for t in transitions if t.kind is Kind.ADVANCE}
+    pairs = pairwise(statuses)
+    changes = [b for a, b in pairs if a.stage_index != b.stage_index or b.time_s in advanced]
+    spans = []
+    for start, end in pairwise([statuses[0], *changes, statuses[-1]]):
+        if name := (start is not end and advanced.get(end.time_s)) or _leaf(task, start):
+            spans.append({"stage": name, "start": _time(start), "end": _time(end)})
+    return spans
 
 
 def _spans(

@@ -46,7 +46,7 @@ def _causes(episodes: Sequence[Json]) -> Json:
 def _stage(index: int, task: Task, runs: Sequence[Json]) -> Json:
     name = task.leaves[index].name
     # Time spent failing at a stage says nothing about how long it takes.
-    passed = [r for r in runs if not r["stage"] or task.index(r["stage"]) > index]
+    passed = [r for r in runs if name in r["done_stages"]]
     durations = [run["stage_durations_s"].get(name, 0.0) for run in passed]
     return {
         "stage": name,

@@ -1,12 +1,14 @@
 """What the monitor says: transitions, which happen once, and its status, which is always there."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
 from stageguard_ros.core.causes import Diagnosis, Region
 from stageguard_ros.core.perception.lpu import WindowView
+from stageguard_ros.core.plan.cursor import Cursor
+from stageguard_ros.core.plan.precedence import leaf_name
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame
 
@@ -72,7 +74,8 @@ class Transition:
     """One event. `active_stage` is where the plan stands after it, or empty once finished.
 
     `token` sets its id apart where an earlier process may have used the same sequence number.
-    A regress, a stall and a timeout have a `diagnosis`.
+    A regress, a stall and a timeout have a `diagnosis`. `repetition` counts the times of a
+    repeated stage from 1, and is 0 for any other.
     """
 
     episode_id: str
@@ -87,6 +90,11 @@ class Transition:
     reason: str
     token: str = ""
     diagnosis: Diagnosis | None = None
+    repetition: int = 0
+
+    @property
+    def leaf(self) -> str:
+        return leaf_name(self.stage, self.repetition)
 
     @property
     def id(self) -> str:
@@ -94,8 +102,16 @@ class Transition:
 
     def describe(self) -> str:
         cause = self.diagnosis.cause.value if self.diagnosis else ""
-        details = "  ".join(filter(None, (self.stage, cause, self.reason)))
+        details = "  ".join(filter(None, (self.leaf, cause, self.reason)))
         return f"{self.time_s:7.1f} s  {self.kind.value:<8} {details}".rstrip()
+
+
+def cursors_after(task: Task, events: Iterable[Transition]) -> Iterator[tuple[float, Cursor]]:
+    """The time of each advance and regress of one followed run, and where the plan then stood."""
+    cursor = Cursor(task)
+    for event in (each for each in events if each.kind in (Kind.ADVANCE, Kind.REGRESS)):
+        move = cursor.advanced if event.kind is Kind.ADVANCE else cursor.undone
+        yield event.time_s, (cursor := move(task.index(event.leaf)))
 
 
 @dataclass(frozen=True)
@@ -138,6 +154,7 @@ class Checkpoint:
     mid_task: bool
     origin_ns: int | None = None
     time_s: float = field(default=0.0, compare=False)  # A change of it alone is worth no write.
+    done: tuple[int, ...] = ()  # Where the position leaves it open, as in a group of any order.
 
 
 @dataclass(frozen=True)
@@ -147,6 +164,7 @@ class Update:
     `taken_up_s` is the steady time at which a live monitor began its latest decision.
     `diagnosis` is why the run would have failed if it ended now. A finished one has none.
     `checks` says whether each stage's end state is true now, or None if the monitor cannot tell.
+    `needs_skill` is whether the armed stage has been seen not done, so that its skill may start.
     """
 
     status: Status
@@ -157,6 +175,7 @@ class Update:
     taken_up_s: float = -math.inf
     diagnosis: Diagnosis | None = None
     checks: Mapping[str, bool | None] = field(default_factory=dict, compare=False)
+    needs_skill: bool = field(default=False, compare=False)
 
     @property
     def decided(self) -> bool:

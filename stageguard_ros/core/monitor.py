@@ -119,7 +119,7 @@ class Monitor:
             raise StageGuardError("this monitor judges only the stages it watches; turn checks on")
         with self._lock:
             task = self._tracker.task
-            return self._end_states.answers[task.leaves[task.index(stage)].name]
+            return self._end_states.answers[task.leaves[task.index(stage)].written_name]
 
     def disarm(self, attempt: int) -> None:
         with self._lock:
@@ -179,7 +179,7 @@ class Monitor:
         state = tracker.status(), tracker.take_transitions(), tracker.checkpoint()
         seen = prediction, frames, self._taken_up_s
         checks = self._end_states.answers if self._checks else {}
-        update = Update(*state, *seen, tracker.diagnosis(), checks)
+        update = Update(*state, *seen, tracker.diagnosis(), checks, tracker.needs_skill)
         if self._outbox is not None:
             self._outbox.put(update)
         return update

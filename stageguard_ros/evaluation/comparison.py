@@ -90,7 +90,7 @@ class Comparison:
 
 def _is_clean(source: Source) -> bool:
     truth = source.truth
-    is_whole = len(source.completed) == len(truth.task.leaves)
+    is_whole = truth.cursor(float("inf")).stage is None
     return is_whole and all(label.outcome is Outcome.DONE for label in truth.labels)
 
 

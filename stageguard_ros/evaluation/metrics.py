@@ -39,7 +39,7 @@ def count_matches(events: Sequence[Timed], true: Sequence[Timed], tolerance_s: f
         for event in wanted:
             near = [e for e in left if abs(e.time_s - event.time_s) <= within_s + _ROUNDING_S]
             # Taking the earliest candidate each time gives the largest possible matching.
-            if hit := next((e for e in near if e.stage == event.stage), None):
+            if hit := next((e for e in near if e.leaf == event.leaf), None):
                 left.remove(hit)
                 counts[f"{kind.value}_hits"] += 1
     return counts
@@ -75,15 +75,15 @@ def wrong_advances(truth: Truth, events: Iterable[Timed], tolerance_s: float) ->
         e
         for e in events
         if e.kind is Kind.ADVANCE
-        and True not in truth.states(e.stage, e.time_s - tolerance_s, e.time_s + tolerance_s)
+        and True not in truth.states(e.leaf, e.time_s - tolerance_s, e.time_s + tolerance_s)
     ]
 
 
 def _blame(truth: Truth, failed: Sequence[Label], event: Timed) -> Label | None:
     """The stage's latest failed attempt, unless the stage has been done since."""
-    begun = [each for each in failed if each.stage == event.stage and each.start_s <= event.time_s]
+    begun = [each for each in failed if each.stage == event.leaf and each.start_s <= event.time_s]
     latest = max(begun, key=lambda each: each.start_s, default=None)
-    if latest and True in truth.states(event.stage, min(latest.end_s, event.time_s), event.time_s):
+    if latest and True in truth.states(event.leaf, min(latest.end_s, event.time_s), event.time_s):
         return None
     return latest
 
@@ -93,7 +93,7 @@ def _completion(truth: Truth, stage: str, events: Sequence[Timed], tolerance_s: 
 
     An advance of a stage that never came true counts as one that was not completed.
     """
-    fired = [e.time_s for e in events if e.kind is Kind.ADVANCE and e.stage == stage]
+    fired = [e.time_s for e in events if e.kind is Kind.ADVANCE and e.leaf == stage]
     true = [c.time_s for c in truth.course if c.kind is Kind.ADVANCE and c.stage == stage]
     undone = [c.time_s for c in truth.transitions if c.kind is Kind.REGRESS and c.stage == stage]
     counts = Counts(due=len(true) or int(bool(fired)))
@@ -142,7 +142,7 @@ def count_verdict(
     outcomes = run_outcomes(statuses, events) or [UNKNOWN]
     said = next(each for each in (SUCCESS, UNKNOWN, FAILED) if each in outcomes)
     was = "successes" if true.succeeded else "failures"
-    fooled = any(e.kind is Kind.ADVANCE and e.stage == true.never_done for e in events)
+    fooled = any(e.kind is Kind.ADVANCE and e.leaf == true.never_done for e in events)
     never = {"never_done": int(bool(true.never_done)), "never_done_advanced": int(fooled)}
     return Counts({was: 1, f"{was}_called_{said}": 1, **never})
 
@@ -154,7 +154,7 @@ def count_marks(marks: Iterable[Mark], events: Sequence[Timed], tolerance_s: flo
     """
     counts = Counts()
     for mark in marks:
-        own = [e.time_s for e in events if (e.kind, e.stage) == (mark.kind, mark.stage)]
+        own = [e.time_s for e in events if (e.kind, e.leaf) == (mark.kind, mark.stage)]
         gaps_s = [0.0 if mark.time_s is None else each - mark.time_s for each in own]
         soonest_s = -max(tolerance_s, _SOONER_S * mark.is_right)
         kind = "marked_right" if mark.is_right else "marked_wrong"

@@ -3,11 +3,11 @@
 import difflib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
-from stageguard_ros.core.plan.labels import Label, Outcome
+from stageguard_ros.core.plan.labels import Label, Outcome, numbered
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.atomic import write_bytes
 from stageguard_ros.files.spreadsheet import csv_bytes, episode_key, read_rows, to_seconds
@@ -51,7 +51,12 @@ def load_rows(path: Path, task: Task) -> dict[str, list[LabelRow]]:
                     labels[episode_key(row["episode"])].append(LabelRow(_label(row, task), *notes))
         if not labels:
             raise StageGuardError("has no rows; add one for each attempt at a stage")
-    return dict(labels)
+    return {episode: _numbered(task, rows) for episode, rows in labels.items()}
+
+
+def _numbered(task: Task, rows: Sequence[LabelRow]) -> list[LabelRow]:
+    labels = numbered(task, [row.label for row in rows])
+    return [replace(row, label=label) for row, label in zip(rows, labels, strict=True)]
 
 
 def _label(row: dict[str, str], task: Task) -> Label:

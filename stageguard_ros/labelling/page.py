@@ -25,6 +25,8 @@ def label_page(
     data = {
         "task": task.name,
         "stages": [[stage.name, stage.instruction] for stage in task.leaves],
+        "before": [sorted(its) for its in task.precedence.before],
+        "optional": [sorted(part) for part in task.precedence.optional],
         "groups": [stage.name for stage in task.walk() if stage.stages],
         "episodes": [_episode(review) for review in reviews],
         "labels": labels,

@@ -12,11 +12,12 @@ import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.events import Kind, Transition
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.labels import Mark, Truth
-from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.labelling.attempts import attempts, moves_of
 from stageguard_ros.labelling.hmm import Hmm, Matrix
+from stageguard_ros.labelling.positions import Positions
 from stageguard_ros.recordings.labelled import Source
 from stageguard_ros.training.data.demonstrations import Demonstration
 
@@ -41,7 +42,7 @@ def with_times(
     timed = []
     for mark in marks:
         if mark.time_s is None:
-            own = [e.time_s for e in events() if (e.kind, e.stage) == (mark.kind, mark.stage)]
+            own = [e.time_s for e in events() if (e.kind, e.leaf) == (mark.kind, mark.stage)]
             if len(own) != 1:
                 found = f"at {listing(f'{each:.1f}' for each in own)} s" if own else "at no time"
                 raise StageGuardError(
@@ -73,14 +74,18 @@ def infer_labels(
 def align(source: Source, demonstration: Demonstration, done: Floats) -> Demonstration:
     task, times_s = demonstration.truth.task, demonstration.times_s
     unsure = np.zeros(done.shape, bool) if demonstration.unsure is None else demonstration.unsure
-    evidence = _evidence(task, done) * ~unsure.all(axis=1, keepdims=True)
-    positions = _plan_model(task).viterbi(evidence - _costs(source, times_s))
+    plan = Positions(task)
+    evidence = _evidence(plan.cursors, done) * ~unsure.all(axis=1, keepdims=True)
+    states = _plan_model(plan).viterbi(evidence - _costs(source, plan.cursors, times_s))
+    cursors = [plan.cursors[state] for state in states]
     wrong = [mark for mark in source.marks if mark.kind is Kind.ADVANCE and not mark.is_right]
     failures_s = [mark.time_s for mark in wrong if mark.time_s]
-    truth = Truth(task, attempts(task, moves_of(times_s, positions), times_s[-1], failures_s))
+    truth = Truth(task, attempts(task, moves_of(times_s, cursors), times_s[-1], failures_s))
 
     # A later stage that looks done may be so, out of turn, unless someone has said otherwise.
-    later = (np.arange(len(task.leaves)) > positions[:, None]) & (done > 0.5)
+    later = done > 0.5
+    for row, cursor in zip(later, cursors, strict=True):
+        row[[*cursor.done]] = row[cursor.index : cursor.index + 1] = False
     for mark in wrong:
         later[_near(mark, times_s), task.index(mark.stage)] = False
     if source.outcome and source.outcome.never_done:
@@ -90,43 +95,46 @@ def align(source: Source, demonstration: Demonstration, done: Floats) -> Demonst
     )
 
 
-def _plan_model(task: Task) -> Hmm:
-    """A state for each position in the plan."""
-    count = len(task.leaves) + 1
-    steps = (1 - _ADVANCE_CHANCE) * np.eye(count) + _ADVANCE_CHANCE * np.eye(count, k=1)
-    for position in range(count):
-        steps[position, list(task.holding(position))] = _REGRESS_CHANCE
-    return Hmm(np.eye(count)[0], steps, np.ones(count))
+def _plan_model(plan: Positions) -> Hmm:
+    count = len(plan.cursors)
+    steps = (1 - _ADVANCE_CHANCE) * np.eye(count)
+    for state, following in enumerate(plan.advances):
+        steps[state, following] = _ADVANCE_CHANCE
+        steps[state, plan.regresses(state)] = _REGRESS_CHANCE
+    return Hmm(np.eye(count)[plan.starts].sum(axis=0), steps, np.ones(count))
 
 
-def _evidence(task: Task, done: Floats) -> Matrix:
+def _evidence(cursors: Sequence[Cursor], done: Floats) -> Matrix:
     """A released stage fits a position however it looks."""
     done = done.clip(1 - _SUREST, _SUREST)
     columns = []
-    for position in range(len(task.leaves) + 1):
-        fit = np.maximum(done, 1 - done)
-        shown = [*task.holding(position), *range(position)[-1:]]
-        fit[:, shown], fit[:, position:] = done[:, shown], 1 - done[:, position:]
+    for cursor in cursors:
+        fit, finished, shown = 1 - done, [*cursor.done], [*cursor.holding, *cursor.latest]
+        fit[:, finished] = np.maximum(done, fit)[:, finished]
+        fit[:, shown] = done[:, shown]
         columns.append(np.log(fit).sum(axis=1))
     return np.asarray(_TEMPERING * np.stack(columns, axis=1), float)
 
 
-def _costs(source: Source, times_s: Matrix) -> Matrix:
+def _costs(source: Source, cursors: Sequence[Cursor], times_s: Matrix) -> Matrix:
     task = source.truth.task
-    positions = np.arange(len(task.leaves) + 1)
-    costs = np.zeros((len(times_s), len(positions)))
+
+    def past(stage: str) -> np.ndarray:
+        return np.array([task.index(stage) in cursor.done for cursor in cursors])
+
+    costs = np.zeros((len(times_s), len(cursors)))
     for mark in source.marks:
-        against = (positions > task.index(mark.stage)) != mark.is_done
-        costs[np.ix_(_near(mark, times_s), against)] += (
+        costs[np.ix_(_near(mark, times_s), past(mark.stage) != mark.is_done)] += (
             _RIGHT_COST if mark.is_right else _WRONG_COST
         )
     if run := source.outcome:
-        finished = positions == len(task.leaves)
-        # A failed run was never finished, unless someone says that its last stage was done.
-        was_finished = task.leaves[-1].name in source.completed
+        finished = np.array([cursor.stage is None for cursor in cursors])
+        # A failed run was never finished, unless someone says that its last stages were done.
+        said = {*map(task.index, source.completed)}
+        was_finished = any(said.issuperset(each.latest) for each in cursors if each.stage is None)
         costs[-1 if was_finished else slice(None), finished != run.succeeded] += _OUTCOME_COST
         if run.never_done:
-            costs[:, positions > task.index(run.never_done)] += _OUTCOME_COST
+            costs[:, past(run.never_done)] += _OUTCOME_COST
     return costs
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stageguard_ros.core.events import Kind, Prediction, State, Verdict
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.tracking.tracker import Tracker
@@ -97,7 +98,7 @@ def test_events_follow_the_plan(task, mode, script):
                 assert event.stage == before.stage
                 assert after.stage_index == before.stage_index + 1
             if event.kind is Kind.REGRESS:
-                assert task.index(event.stage) in task.holding(before.stage_index)
+                assert task.index(event.stage) in Cursor(task).at(before.stage_index).holding
                 assert after.stage == event.stage
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from stageguard_ros.core.events import Prediction, Verdict
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.labels import Label, Outcome, Truth
 from stageguard_ros.core.samples import NS_PER_S, Observation
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
@@ -12,6 +13,7 @@ from stageguard_ros.labelling.attempts import attempts
 from stageguard_ros.labelling.hmm import Hmm
 from stageguard_ros.labelling.proposals import few_shot, monitored
 from stageguard_ros.labelling.proposals.features import Features
+from support.plans import TWO_THINGS
 from support.scripted import PLAN
 
 TIMES = np.arange(100) / 5
@@ -31,7 +33,8 @@ def test_the_hidden_markov_model_agrees_with_counting_every_path():
 
 
 def test_a_miss_a_drop_and_an_early_end_each_get_their_rows():
-    assert attempts(PLAN, [(3, 1), (5, 0), (7, 1)], 9, failures_s=[2]) == [
+    moves = [(time_s, Cursor(PLAN).at(index)) for time_s, index in [(3, 1), (5, 0), (7, 1)]]
+    assert attempts(PLAN, moves, 9, failures_s=[2]) == [
         Label("pick", 0, 2, Outcome.FAILED),
         Label("pick", 2, 3),
         Label("pick", 3, 5, Outcome.UNDONE),
@@ -73,6 +76,23 @@ def test_retries_and_unfinished_runs_are_found_and_disputed_boundaries_come_firs
     assert [row.label.end_s for row in rows["quick"]] == pytest.approx([4, 8], abs=0.3)
     assert [each[:2] for each in said["retry"][:2]] == [("pick", "failed"), ("pick", "done")]
     assert said["stuck"] == [("pick", "done", False), ("place", "failed", True)]
+
+
+def test_runs_in_either_order_are_aligned_to_the_order_that_they_took():
+    def performed(seed, *stages):
+        """Each stage takes 4 s, and looks the same whenever it comes."""
+        ways = [stages[int(t // 4)] + t % 4 / 4 if t < 16 else 4.5 for t in TIMES]
+        look = np.exp(-np.square((np.array(ways)[:, None] - np.linspace(0, 5, 51)) / 0.15))
+        noise = np.random.default_rng(seed).normal(0, 0.05, (4, *look.shape))
+        return Features(TIMES, list((look + noise).astype(np.float32)))
+
+    names = [stage.name for stage in TWO_THINGS.leaves]
+    given = Truth(TWO_THINGS, [Label(name, 4 * n, 4 * n + 4) for n, name in enumerate(names)])
+    orders = {"given": (0, 1, 2, 3), "same": (0, 1, 2, 3), "other": (2, 3, 0, 1)}
+    runs = {name: performed(seed, *its) for seed, (name, its) in enumerate(orders.items())}
+    for name, rows in few_shot.propose(TWO_THINGS, runs, {"given": given}).items():
+        assert [row.label.stage for row in rows] == [names[n] for n in orders[name]]
+        assert [row.label.end_s for row in rows] == pytest.approx([4, 8, 12, 16], abs=0.3)
 
 
 def monitored_run(before=0.02, blind_s=(0, 0)):

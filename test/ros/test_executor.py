@@ -55,6 +55,22 @@ def test_it_recovers_from_a_drop_and_from_the_monitor_being_killed_in_mid_stage(
     assert "the monitor is silent" in peer.log
 
 
+def test_a_stage_that_is_done_already_is_passed_and_a_refused_optional_one_left_out(peer, tmp_path):
+    stove, *pot = load_task(example.TASK).to_dict()["stages"]
+    stages = [stove, {"name": "move_pot", "optional": True, "repeat": 2, "stages": pot}]
+    (tmp_path / "task.yaml").write_text(json.dumps({"name": "coffee", "stages": stages}))
+    robot = RecordedRobot(peer, at_s=6.0)
+    robot.speed, robot.refusals = 0, ["no pot"]
+    peer.start_monitor(mode="commanded", explain=False)
+    executor = start_executor(peer, task=tmp_path / "task.yaml", retries=0)
+    peer.until(lambda: executor.poll() is not None)
+    assert executor.returncode == 0, peer.log
+    assert [(s.stage, s.repetition, *s.groups) for s in robot.skills] == [
+        ("pick_pot", 1, "move_pot")
+    ]
+    assert [each.stage for each in peer.transitions if each.kind == "advance"] == ["turn_on_stove"]
+
+
 def test_an_aborted_skill_and_stalls_use_up_the_retries(peer):
     robot = RecordedRobot(peer)
     robot.speed, robot.refusals = 0, ["no path"]

@@ -16,6 +16,7 @@ from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.export.ood import fit_ood_detector
 from stageguard_ros.training.feedback import align, with_times
 from stageguard_ros.training.model.pooler import scene_statistics
+from support.plans import TWO_THINGS
 from support.scripted import PLAN
 
 TIMES = np.arange(150) / 5
@@ -62,6 +63,18 @@ def test_the_time_before_a_regress_is_not_taught_as_done():
     events, unsure = aligned([(5, 10), (15, 30)], [(20, 30)])
     assert events[1] == (10, "regress", "pick")
     assert TIMES[unsure[:, 0]][[0, -1]] == pytest.approx([5.6, 9.8], abs=0.21)
+
+
+def test_a_success_in_another_order_is_labelled_in_that_order():
+    run = replace(RUN, truth=Truth(TWO_THINGS, ()))
+    done = np.where(TIMES[:, None] >= [15, 20, 5, 10], 0.98, 0.02)
+    truth = align(Source(None, run.truth, TrueRun(True)), run, done).truth
+    assert [(round(each.start_s), each.stage, each.outcome.value) for each in truth.labels] == [
+        (0, "pick_pen", "done"),
+        (5, "place_pen", "done"),
+        (10, "pick_cup", "done"),
+        (15, "place_cup", "done"),
+    ]
 
 
 def test_a_mark_without_a_time_must_fit_one_event():

@@ -15,6 +15,7 @@ class Executive:
     """Each stage may be retried `retries` times, whether it stalled or came undone.
 
     Blindness uses no retry, but within one try it may add up to no more than `patience_s`.
+    An optional stage is tried like any other, and left out when its retries are used up.
     """
 
     def __init__(self, task: Task, retries: int, patience_s: float = math.inf) -> None:
@@ -47,17 +48,33 @@ class Executive:
         self._blind_s = self._blind_s + waited_s if ending is Ending.BLIND else 0.0
         if ending is Ending.DONE:
             self._causes.pop(cursor.name, None)
-            self._cursor = cursor.advanced()
+            self._go_on(cursor.advanced())
         elif ending in _SETBACKS:
-            self._cursor = cursor.at(min(cursor.index, cursor.task.index(stage)))
-            self._setbacks[stage] += 1
-            self._causes[stage] = conclusion.cause
-            if conclusion.cause == Cause.WRONG_PLACE:  # It undoes the pick, but the place erred.
-                self._causes[cursor.name] = conclusion.cause
-            if self._setbacks[stage] > self._retries:
-                why += f", and its {self._retries} retries are used up{conclusion.why}"
-                self.failure = f"'{stage}': {ending.value}{why}"
+            self._retreat(conclusion, why)
         elif ending is not Ending.BLIND:
             self.failure = f"'{stage}': {ending.value}{why}"
         elif self._blind_s > self._patience_s:
             self.failure = f"'{stage}': gave up after {self._patience_s:g} s: {conclusion.reason}"
+
+    def _go_on(self, cursor: Cursor) -> None:
+        """A finished plan may end in optional stages."""
+        self._cursor = cursor if cursor.stage or not cursor.open else cursor.at(cursor.open[0])
+
+    def _retreat(self, conclusion: Conclusion, why: str) -> None:
+        cursor, index = self._cursor, self._cursor.index
+        if conclusion.ending is Ending.UNDONE:
+            index = cursor.find_done(conclusion.stage)
+        if index in cursor.done:
+            self._cursor = cursor.undone(index)
+        stage = cursor.task.leaves[index].name
+        self._setbacks[stage] += 1
+        self._causes[stage] = conclusion.cause
+        if conclusion.cause == Cause.WRONG_PLACE:  # It undoes the pick, but the place erred.
+            self._causes[cursor.name] = conclusion.cause
+        if self._setbacks[stage] <= self._retries:
+            return
+        if beyond := self._cursor.without(index):
+            self._go_on(beyond)
+        else:
+            why += f", and its {self._retries} retries are used up{conclusion.why}"
+            self.failure = f"'{stage}': {conclusion.ending.value}{why}"

@@ -19,6 +19,12 @@ def handled_since(task: Task) -> tuple[int, ...]:
     return _handling(tuple((stage.wording, stage.ends_with) for stage in task.leaves))[1]
 
 
+def put_down(task: Task, pick: int) -> int | None:
+    """The stage that follows a pick at once, and puts its object down."""
+    is_next = handled_since(task)[pick + 1 : pick + 2] == (pick,)
+    return pick + 1 if is_next and pick + 1 in task.precedence.after[pick] else None
+
+
 @lru_cache(maxsize=32)
 def _handling(stages: tuple[tuple[str, str], ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     goals = [parse_goal(wording) for wording, _ in stages]

@@ -27,14 +27,13 @@ def label_warnings(task: Task, labels: Sequence[Label]) -> Iterator[str]:
     for a, b in combinations(attempts, 2):
         if a.stage != b.stage and min(a.end_s, b.end_s) - max(a.start_s, b.start_s) > OVERLAP_S:
             yield f"{_row(a)} overlaps {_row(b)}"
-    done = {label.stage: label for label in labels if label.outcome is Outcome.DONE}
-    never: list[str] = []
-    for stage in task.leaves:
-        if stage.name not in done:
-            never.append(f"'{stage.name}'")
-        elif never:
-            yield f"{_row(done[stage.name])} is done, but no row completes {listing(never)}"
-            never.clear()
+    done = {task.index(each.stage): each for each in labels if each.outcome is Outcome.DONE}
+    never: set[int] = set()
+    for index in sorted(done):
+        if missing := sorted(task.precedence.missing(index, frozenset(done)) - never):
+            names = listing(f"'{task.leaves[each].name}'" for each in missing)
+            yield f"{_row(done[index])} is done, but no row completes {names}"
+            never.update(missing)
 
 
 def _row(label: Label) -> str:

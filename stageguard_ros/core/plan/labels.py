@@ -1,7 +1,8 @@
 """Labelled attempts at stages, and the truth that they imply."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
@@ -32,11 +33,15 @@ class Label:
 
 @dataclass(frozen=True)
 class Event:
-    """The bare facts of a transition."""
+    """The bare facts of a transition. Its stage is a leaf, so a repeated one is numbered."""
 
     time_s: float
     kind: Kind
     stage: str
+
+    @property
+    def leaf(self) -> str:
+        return self.stage
 
 
 @dataclass(frozen=True)
@@ -62,16 +67,33 @@ class Mark:
         return (self.kind is Kind.ADVANCE) == self.is_right
 
 
+def numbered(task: Task, labels: Sequence[Label]) -> list[Label]:
+    """The labels, with each one of a repeated stage naming the time that was then due."""
+    result, cursor = list(labels), Cursor(task)
+    if any(stage.repetition for stage in task.leaves):
+        for row, label in sorted(enumerate(labels), key=lambda each: _in_time(each[1])):
+            find = cursor.find_done if label.outcome is Outcome.UNDONE else cursor.find
+            cursor = cursor.at(find(label.stage))
+            result[row] = replace(label, stage=cursor.name)
+            cursor = cursor.advanced() if label.outcome is Outcome.DONE else cursor
+    return result
+
+
+def _in_time(label: Label) -> tuple[float, float]:
+    return label.end_s, label.start_s
+
+
 class Truth:
     """One episode's labels, as a timeline."""
 
     def __init__(self, task: Task, labels: Iterable[Label]) -> None:
         self.task = task
-        self.labels = sorted(labels, key=lambda label: (label.end_s, label.start_s))
+        self.labels = sorted(numbered(task, [*labels]), key=_in_time)
         self.transitions = sorted(
             (change for stage in task.leaves for change in self._changes(stage.name)),
             key=lambda change: change.time_s,
         )
+        self._cursors: dict[int, Cursor] = {}  # By the number of transitions so far.
 
     @cached_property
     def course(self) -> list[Event]:
@@ -82,12 +104,12 @@ class Truth:
         for time_s in dict.fromkeys(change.time_s for change in self.transitions):
             holds = [self.is_done(name, time_s) for name in names]
             while undone := [i for i in cursor.holding if not holds[i]]:
-                cursor = cursor.at(undone[0])
+                cursor = cursor.undone(undone[0])
                 if not course or course[-1].time_s != time_s:
-                    course.append(Event(time_s, Kind.REGRESS, cursor.name))
-            while cursor.stage and holds[cursor.index]:
-                course.append(Event(time_s, Kind.ADVANCE, cursor.name))
-                cursor = cursor.advanced()
+                    course.append(Event(time_s, Kind.REGRESS, names[undone[0]]))
+            while ready := [i for i in cursor.open if holds[i]]:
+                course.append(Event(time_s, Kind.ADVANCE, names[ready[0]]))
+                cursor = cursor.advanced(ready[0])
         return course
 
     def states(self, stage: str, start_s: float, end_s: float) -> set[bool]:
@@ -100,9 +122,20 @@ class Truth:
         return bool(past) and past[-1] is Kind.ADVANCE
 
     def cursor(self, time_s: float) -> Cursor:
-        """At the first stage that is not done."""
-        done = [self.is_done(stage.name, time_s) for stage in self.task.leaves]
-        return Cursor(self.task, [*done, False].index(False))
+        """Past the stages that are done in turn, and at the open one that is attempted next."""
+        count = bisect_right(self.transitions, time_s, key=lambda change: change.time_s)
+        if count not in self._cursors:
+            done = [self.is_done(stage.name, time_s) for stage in self.task.leaves]
+            cursor = Cursor(self.task)
+            while ready := [index for index in cursor.open if done[index]]:
+                cursor = cursor.advanced(ready[0])
+            self._cursors[count] = cursor
+        cursor = self._cursors[count]
+        if cursor.open in ((), (cursor.index,)):
+            return cursor
+        coming = (each for each in self.labels if each.outcome is not Outcome.UNDONE)
+        tried = (self.task.index(each.stage) for each in coming if each.end_s > time_s)
+        return replace(cursor, index=next((i for i in tried if i in cursor.open), cursor.index))
 
     def teachable(self, time_s: float) -> list[bool]:
         """For each stage, whether a frame at this time can be labelled with its state.
@@ -111,18 +144,24 @@ class Truth:
         Of stages that share an instruction, only the current occurrence counts.
         """
         now, grace_s, occurrences = self.cursor(time_s), _GRACE_S, self.task.occurrences
-        if (attempt := self.attempt(now.name, time_s)) and occurrences[now.index][0] < now.index:
+        if (attempt := self.attempt(now.name, time_s)) and now.done & {*occurrences[now.index]}:
             grace_s = min(grace_s, (attempt.end_s - attempt.start_s) / 2)
-        lagging = now.at(min(now.index, self.cursor(time_s - grace_s).index))
-        last = len(occurrences) - 1
-        live = {*lagging.holding, *range(min(lagging.index, last), last + 1)}
-        return [i == min(live & {*its}, default=None) for i, its in enumerate(occurrences)]
+        live = {*range(len(occurrences))} - now.done
+        for cursor in (now, self.cursor(time_s - grace_s)):
+            live.update(cursor.holding, now.done - cursor.done)
+            live.update(cursor.latest if cursor.stage is None else ())
+        # One that was left out must not stand in for a later one in its words.
+        firsts = [
+            min(live & {*its}, key=lambda i: (i in now.skipped, i), default=None)
+            for its in occurrences
+        ]
+        return [index == first for index, first in enumerate(firsts)]
 
     def asked(self, time_s: float) -> list[int]:
-        """What a tracker that knew the truth would ask about: the stage under way, those that must
+        """What a tracker that knew the truth would ask about: the open stages, those that must
         still hold, and one just completed."""
         now, before = self.cursor(time_s), self.cursor(time_s - _JUST_DONE_S)
-        stages = {*now.holding, now.index, before.index}
+        stages = {*now.holding, *now.open, *before.open}
         return [i for i, counts in enumerate(self.teachable(time_s)) if counts and i in stages]
 
     def attempt(self, stage: str, time_s: float) -> Label | None:

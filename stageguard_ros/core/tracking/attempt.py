@@ -18,6 +18,7 @@ class Attempt:
     timed_out: bool = False
     stalled: bool = False
     went_blind: bool = False
+    needs_skill: bool = False  # Its stage has been seen not done.
     awaited: str = ""  # What holds back a stage that looks done.
     judged_s: float = 0.0  # The elapsed time up to which the stall timers have run.
     _streaks: dict[int, float] = field(default_factory=dict)
@@ -41,7 +42,7 @@ class Attempt:
 
     def continued(self) -> Attempt:
         """The same timers, for going on with the stage after `blind`."""
-        return replace(self, went_blind=False, awaited="", _streaks={})
+        return replace(self, went_blind=False, needs_skill=False, awaited="", _streaks={})
 
     def forget_evidence(self) -> None:
         self._streaks.clear()

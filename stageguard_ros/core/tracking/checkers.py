@@ -19,50 +19,52 @@ class Evidence:
 
     cursor: Cursor
     verdicts: Mapping[int, Verdict]
-    joints: Mapping[str, float]
+    readings: Mapping[str, float]
     thresholds: Thresholds
-    armed: bool  # And readable.
+    judged: tuple[int, ...]  # The stages that may advance, the active one first.
     holding: tuple[int, ...]  # The finished stages that are watched.
     seen: Mapping[int, float]  # By the verifier alone, if the student has one.
     empty_handed: tuple[int, ...] = ()
+    hands: int = 1
 
-    @property
-    def looks_done(self) -> bool:
-        return self.armed and self.verdicts[self.cursor.index].done >= self.thresholds.done
+    def looks_done(self, stage: int) -> bool:
+        return self.verdicts[stage].done >= self.thresholds.done
 
     def looks_undone(self, stage: int) -> bool:
         return self.verdicts[stage].done <= self.thresholds.undone
 
     @property
     def doubted(self) -> list[int]:
-        """Finished stages that look undone. One that the armed stage's completion releases is
+        """Finished stages that look undone. One that a judged stage's completion releases is
         excused, as letting go at the goal is no drop."""
-        binding = (self.cursor.advanced() if self.looks_done else self.cursor).holding
-        undone = (i for i in self.holding if i in binding and self.looks_undone(i))
+        ahead = [self.cursor.advanced(stage) for stage in self.judged if self.looks_done(stage)]
+        binding = (i for i in self.holding if all(i in each.holding for each in ahead))
         # An arm that strays makes every stage look odd. What it has put down must be seen undone.
-        held = picks(self.cursor.task)
+        held, undone = picks(self.cursor.task), filter(self.looks_undone, binding)
         return [i for i in undone if not held or i in held or self.seen.get(i, 0) <= _SEEN_UNDONE]
 
-    @property
-    def unmet(self) -> list[str]:
-        conditions = self.cursor.task.leaves[self.cursor.index].conditions
-        return [each.describe() for each in conditions if not each.holds(self.joints)]
+    def unmet(self, stage: int) -> list[str]:
+        return [
+            each.describe()
+            for each in self.cursor.task.leaves[stage].conditions
+            if each.unknown(self.readings) or not each.holds(self.readings)
+        ]
 
 
 class AdvanceChecker(Protocol):
-    """It lives for an episode, and sees every decision on an armed stage."""
+    """It lives for an episode, and sees every decision on a judged stage."""
 
     restarts_confirmation: bool  # Whether its objection means that the stage itself is not done.
 
-    def awaited(self, evidence: Evidence) -> str:
+    def awaited(self, evidence: Evidence, stage: int) -> str:
         """What must be so before the stage may advance, or nothing."""
 
 
-class JointConditions:
+class Conditions:
     restarts_confirmation = True
 
-    def awaited(self, evidence: Evidence) -> str:
-        return " and ".join(evidence.unmet)
+    def awaited(self, evidence: Evidence, stage: int) -> str:
+        return " and ".join(evidence.unmet(stage))
 
 
 class Grip:
@@ -70,15 +72,25 @@ class Grip:
 
     restarts_confirmation = True
 
-    def awaited(self, evidence: Evidence) -> str:
-        is_empty = evidence.cursor.index in evidence.empty_handed
-        return "a gripper's opening fits the object" if is_empty else ""
+    def awaited(self, evidence: Evidence, stage: int) -> str:
+        return "a gripper's opening fits the object" if stage in evidence.empty_handed else ""
+
+
+class FreeHand:
+    """Where picks may come in any order, the object of one can look like that of another."""
+
+    restarts_confirmation = True
+
+    def awaited(self, evidence: Evidence, stage: int) -> str:
+        task = evidence.cursor.task
+        others = {*picks(task)}.intersection(evidence.holding) - task.precedence.before[stage]
+        return "a gripper is free" if stage in picks(task) and len(others) >= evidence.hands else ""
 
 
 class EarlierStages:
     restarts_confirmation = False
 
-    def awaited(self, evidence: Evidence) -> str:
+    def awaited(self, evidence: Evidence, stage: int) -> str:
         leaves = evidence.cursor.task.leaves
         return " and ".join(f"'{leaves[i].name}' looks done too" for i in evidence.doubted)
 
@@ -92,18 +104,18 @@ class NewOccurrence:
         # By an instruction's first stage: its current one, and the decisions that saw it not done.
         self._seen: dict[int, tuple[int, int]] = {}
 
-    def awaited(self, evidence: Evidence) -> str:
-        task, index = evidence.cursor.task, evidence.cursor.index
-        first = task.occurrences[index][0]
-        current, count = self._seen.get(first, (index, 0))
-        count = count if current == index else 0
+    def awaited(self, evidence: Evidence, stage: int) -> str:
+        task = evidence.cursor.task
+        alike = task.occurrences[stage]
+        current, count = self._seen.get(alike[0], (stage, 0))
+        count = count if current == stage else 0
         if count < _UNDONE_DECISIONS:
-            count = count + 1 if evidence.looks_undone(index) or evidence.unmet else 0
-        self._seen[first] = index, count
-        if index == first or count == _UNDONE_DECISIONS:
+            count = count + 1 if evidence.looks_undone(stage) or evidence.unmet(stage) else 0
+        self._seen[alike[0]] = stage, count
+        if count == _UNDONE_DECISIONS or not (earlier := evidence.cursor.done.intersection(alike)):
             return ""
-        return f"it has been seen not done, as it repeats '{task.leaves[first].name}'"
+        return f"it has been seen not done, as it repeats '{task.leaves[min(earlier)].name}'"
 
 
 def new_checkers() -> tuple[AdvanceChecker, ...]:
-    return JointConditions(), Grip(), NewOccurrence(), EarlierStages()
+    return Conditions(), Grip(), FreeHand(), NewOccurrence(), EarlierStages()

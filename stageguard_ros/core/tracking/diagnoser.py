@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from stageguard_ros.core.causes import Cause, Diagnosis, in_words
 from stageguard_ros.core.events import Prediction
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.handling import handled_since, picks
-from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.tracking.grasp import Grasp, GraspWatcher
 
 _TRIED_PROGRESS = 0.75
@@ -23,25 +23,25 @@ _OUTRANKED_BY = {
 class Diagnoser:
     """It lives for an episode. A cause stands until its stage is done, or is armed again."""
 
-    def __init__(self, task: Task, stage: int = 0) -> None:
-        self._task = task
+    def __init__(self, cursor: Cursor) -> None:
+        self._task = task = cursor.task
         self._picks, self._firsts = picks(task), handled_since(task)
         self._time_s, self._now = 0.0, Prediction()
         self._advances: dict[int, tuple[float, float]] = {}  # The time and the travel of each.
         self._gripper = GraspWatcher()
-        self.begin(stage)
+        self.begin(cursor)
 
-    def begin(self, stage: int) -> None:
-        self._stage = stage
+    def begin(self, cursor: Cursor) -> None:
+        self._stage, self._done = cursor.index, cursor.done
         self._standing: Diagnosis | None = None
         self._best_progress = 0.0
         self._others_seen: set[int] = set()
         self._gripper.forget()
         self._held_travel = self._now.travel
 
-    def advance(self, stage: int) -> None:
+    def advance(self, stage: int, after: Cursor) -> None:
         self._advances[stage] = self._time_s, self._now.travel
-        self.begin(stage + 1)
+        self.begin(after)
 
     def observe(self, time_s: float, prediction: Prediction) -> None:
         step = max(0.0, prediction.travel - self._now.travel), time_s - self._time_s
@@ -55,7 +55,7 @@ class Diagnoser:
             if self._stage in self._picks:
                 self._watch_pick(grasp if verdict.done < 1 - _SURE else None)
 
-    def regress(self, stage: int, was_done: bool) -> Diagnosis:
+    def regress(self, stage: int, after: Cursor, was_done: bool) -> Diagnosis:
         earlier, (advanced_s, _) = self._standing, self._advances.get(stage, (-math.inf, None))
         if earlier and self._firsts[self._task.index(earlier.stage)] == stage:
             found = replace(earlier, stage=self._task.leaves[stage].name)  # The same mishap.
@@ -65,7 +65,7 @@ class Diagnoser:
             found = self._found(Cause.UNDONE_BY_SOMETHING_ELSE, stage)
         else:
             found = self._found(Cause.CANNOT_SAY, stage)
-        self.begin(stage)
+        self.begin(after)
         self._standing = found
         return found
 
@@ -94,7 +94,7 @@ class Diagnoser:
         others = {
             pick
             for pick in self._picks
-            if pick > self._stage
+            if pick not in self._done
             and pick not in self._task.occurrences[self._stage]
             and self._now.seen.get(pick, 0.0) >= _SURE
         }

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from stageguard_ros.core.events import Prediction
-from stageguard_ros.core.plan.handling import handled_since
+from stageguard_ros.core.plan.handling import picks, put_down
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.settings import Thresholds
 
@@ -17,18 +17,19 @@ class EndStates:
         self._before: Mapping[str, bool | None] | None = None
 
     def lose_sight(self) -> None:
-        names = (stage.name for stage in self._task.leaves)
+        names = (stage.written_name for stage in self._task.leaves)
         self.answers: Mapping[str, bool | None] = dict.fromkeys(names)
         self._before = self.answers
 
     def observe(self, prediction: Prediction, readings: Mapping[str, float]) -> None:
-        leaves = self._task.leaves
+        task, leaves = self._task, self._task.leaves
         looks = [self._looks(index, prediction, readings) for index in range(len(leaves))]
         # No demonstration teaches what a pick looks like once its object has been put down.
-        for place, pick in enumerate(handled_since(self._task)):
-            if place != pick and looks[place] and leaves[place] is leaves[pick + 1]:
+        for pick in picks(task):
+            place = put_down(task, pick)
+            if place and looks[place] and len(task.occurrences[place]) == 1:
                 looks[pick] = False
-        now = {stage.name: look for stage, look in zip(leaves, looks, strict=True)}
+        now = {stage.written_name: look for stage, look in zip(leaves, looks, strict=True)}
         # As for an advance, one frame does not make a stage done, unless there is no other.
         before, self._before = self._before or now, now
         self.answers = {

@@ -1,7 +1,9 @@
 """Walks a plan on predictions, and decides which transitions happen."""
 
+import math
 import uuid
 from collections.abc import Mapping
+from dataclasses import replace
 
 from stageguard_ros.core.causes import Diagnosis
 from stageguard_ros.core.events import (
@@ -15,13 +17,15 @@ from stageguard_ros.core.events import (
     Verdict,
 )
 from stageguard_ros.core.plan.cursor import Cursor
-from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.tracking.abstention import AbstentionWindow
+from stageguard_ros.core.tracking.already_done import AlreadyDone
 from stageguard_ros.core.tracking.attempt import Attempt
 from stageguard_ros.core.tracking.checkers import Evidence, new_checkers
 from stageguard_ros.core.tracking.diagnoser import Diagnoser
+from stageguard_ros.core.tracking.watchlist import Watchlist
 
 RESTARTED = "the monitor restarted in mid-task; arm a stage or start an episode"
 _WAITING = "waiting for data"
@@ -31,6 +35,10 @@ _SCENE = -1  # Stands for the whole plan in the evidence of a reset.
 
 def unique_id() -> str:
     return uuid.uuid4().hex[:12]
+
+
+def _written_name(stage: Stage | None) -> str:
+    return stage.written_name if stage else ""
 
 
 class Tracker:
@@ -48,6 +56,9 @@ class Tracker:
         self._attempt = Attempt()
         self._paused: Attempt | None = None  # An interrupted attempt, while the monitor is idle.
         self._seen_done: set[int] = set()
+        self._verdicts: Mapping[int, Verdict] = {}  # Of the last decision, as are the readings.
+        self._readings: Mapping[str, float] | None = None
+        self._already_done = AlreadyDone()
         self._outbox: list[Transition] = []
         self.start_episode(task)
 
@@ -70,14 +81,19 @@ class Tracker:
 
     def arm(self, stage: str) -> int:
         """An attempt that `blind` cut short keeps its timers, so that a stuck robot stalls."""
-        cursor = self._cursor.at(self.task.index(stage))
+        cursor = self._cursor.at(self._cursor.find(stage))
         interrupted = self._interrupted() if cursor == self._cursor else None
         self._enter(cursor, by_command=True)
         self._attempt = interrupted or self._attempt
         if not interrupted:
-            self._diagnoser.begin(cursor.index)
+            self._diagnoser.begin(cursor)
         if self._held:
             self._held, self._unknown = False, _WAITING
+        # The last decision may know already, which saves a pause between two skills.
+        asked = cursor.index, *self._already_done.questions(cursor, (cursor.index,))
+        known = {} if self._unknown else self._verdicts
+        done = (known[stage].done if stage in known else 1.0 for stage in asked)
+        self._attempt.needs_skill = max(done) < self._thresholds.done
         return self._attempt_id
 
     def disarm(self, attempt: int) -> None:
@@ -94,9 +110,9 @@ class Tracker:
         if not checkpoint.mid_task:
             return
         self.task, self.episode_id, self._id_is_new = checkpoint.task, checkpoint.episode_id, False
-        self._cursor, self._attempt_id = Cursor(self.task, checkpoint.position), checkpoint.attempt
-        self._seen_done = set(range(checkpoint.position))
-        self._diagnoser = Diagnoser(self.task, checkpoint.position)
+        self._cursor = Cursor(self.task, frozenset(checkpoint.done)).at(checkpoint.position)
+        self._attempt_id, self._seen_done = checkpoint.attempt, {*self._cursor.done}
+        self._diagnoser = Diagnoser(self._cursor)
         if checkpoint.origin_ns is not None:
             self._origin_ns = checkpoint.origin_ns
             self._stamp_ns = self._origin_ns + round(checkpoint.time_s * NS_PER_S)
@@ -107,8 +123,9 @@ class Tracker:
     def checkpoint(self) -> Checkpoint:
         counts = self._sequence, self._attempt_id, self._cursor.index
         mid_task = self._begun and not self.finished
+        done = () if self.task.is_linear else tuple(sorted(self._cursor.done))
         return Checkpoint(
-            self.task, self.episode_id, *counts, mid_task, self._origin_ns, self._time_s()
+            self.task, self.episode_id, *counts, mid_task, self._origin_ns, self._time_s(), done
         )
 
     @property
@@ -116,14 +133,22 @@ class Tracker:
         return self._cursor.stage is None
 
     @property
+    def needs_skill(self) -> bool:
+        return self._attempt.needs_skill and self._state() is not State.UNKNOWN
+
+    @property
     def repeats(self) -> bool:
         return self._settings.repeat and self._settings.mode == "follow" and not self._held
 
     def questions(self) -> tuple[int, ...]:
         """The stages that need a verdict."""
-        return tuple(dict.fromkeys(self._watched() + self._reset_signs()))
+        if self._held:
+            return ()
+        may_hold, candidates = self._watchlist.may_hold, self._watchlist.candidates
+        places = self._already_done.questions(self._cursor, candidates)
+        return tuple(dict.fromkeys(may_hold + candidates + places + self._reset_signs()))
 
-    def observe(self, stamp_ns: int, prediction: Prediction, joints: Mapping[str, float]) -> bool:
+    def observe(self, stamp_ns: int, prediction: Prediction, readings: Mapping[str, float]) -> bool:
         """Returns whether the prediction counts as a decision."""
         self._tick(stamp_ns)
         lasting = self._abstentions.push(self._time_s(), prediction.problem)
@@ -131,23 +156,26 @@ class Tracker:
             self.lose_sight(lasting or prediction.problem)
         if lasting or prediction.problem:
             self._attempt.forget_evidence()
+            self._verdicts = {}
             return False
-        self._frame_ns = stamp_ns
+        self._frame_ns, self._verdicts, self._readings = stamp_ns, prediction.verdicts, readings
         if self._held:
             return True
         self._unknown = ""
         self._report_sight()
-        self._diagnoser.observe(self._time_s(), prediction)
-        judging = self._armed and not self._unreadable
+        # Whether other stages were judged as well must not change a cause.
+        asked = {stage: prediction.verdicts[stage] for stage in self.questions()}
+        self._diagnoser.observe(self._time_s(), replace(prediction, verdicts=asked))
         evidence = Evidence(
             self._cursor,
             prediction.verdicts,
-            joints,
+            readings,
             self._thresholds,
-            judging,
-            self._holding(),
+            () if self._unjudgeable else self._watchlist.candidates,
+            self._watchlist.holding,
             prediction.seen,
             prediction.empty_handed,
+            max(1, len(prediction.openings)),
         )
         signs = self._reset_signs()
         looks_reset = bool(signs) and all(map(evidence.looks_undone, signs))
@@ -155,7 +183,7 @@ class Tracker:
             self.next_run()
             self._tick(stamp_ns)
             self._unknown = ""
-        elif not looks_reset and not self._regress(evidence) and judging:
+        elif not looks_reset and not self._regress(evidence) and evidence.judged:
             self._judge(evidence, prediction.moving)
         if self._cursor is not evidence.cursor:
             self._report_sight()
@@ -170,9 +198,9 @@ class Tracker:
         self._unknown = reason
         self._attempt.forget_evidence()
         # Before any data or command nobody is relying on the monitor, so there is no event.
-        if not self._blind and self._watched() and (self._stamp_ns is not None or self._begun):
+        if not self._blind and self._is_watching and (self._stamp_ns is not None or self._begun):
             self._blind = self._attempt.went_blind = True
-            self._emit(Kind.BLIND, reason=self._unreadable or reason)
+            self._emit(Kind.BLIND, reason=self._unjudgeable or reason)
         elif self._armed:  # Not with `blind`, which ends a watch before it could hear this.
             self._check_timeout()
 
@@ -186,14 +214,14 @@ class Tracker:
 
     def status(self) -> Status:
         verdict = Verdict(1.0, 1.0) if self.finished else self._attempt.verdict
-        state, unknown = self._state(), self._unreadable or self._unknown
+        state, unknown = self._state(), self._unjudgeable or self._unknown
         return Status(
             episode_id=self.episode_id,
             attempt=self._attempt_id,
             state=state,
             reason=unknown if state is State.UNKNOWN else self._attempt.objection,
             task=self.task.name,
-            stage=self._cursor.name,
+            stage=_written_name(self._cursor.stage),
             stage_index=self._cursor.index,
             stage_count=len(self.task.leaves),
             stage_progress=verdict.progress,
@@ -209,14 +237,18 @@ class Tracker:
         self._blind = self._held = self._begun = False
         self._seen_done = set()
         self._abstentions, self._checkers = AbstentionWindow(), new_checkers()
-        self._diagnoser = Diagnoser(self.task)
+        self._verdicts, self._readings, self._already_done = {}, None, AlreadyDone()
         self._enter(Cursor(self.task))
+        self._diagnoser = Diagnoser(self._cursor)
         self._skip_step = True
 
     def _enter(self, cursor: Cursor, by_command: bool = False) -> None:
+        if cursor.stage and cursor.stage.unreadable and self._settings.mode == "follow":
+            readable = (i for i in cursor.open if not self.task.leaves[i].unreadable)
+            cursor = replace(cursor, index=next(readable, cursor.index))
         self._cursor = cursor
         self._attempt, self._paused = Attempt(), None
-        self._begun |= by_command or cursor.index > 0
+        self._begun |= by_command or bool(cursor.done)
         self._armed = not self.finished and (by_command or self._settings.mode == "follow")
         self._attempt_id += self._armed
         # The time until the next data belongs to a commanded attempt only in part.
@@ -229,46 +261,38 @@ class Tracker:
         is_over = attempt.stalled or attempt.timed_out
         return attempt.continued() if (attempt.went_blind or self._blind) and not is_over else None
 
-    def _watched(self) -> tuple[int, ...]:
-        """The stages that must still hold, then the armed one."""
-        if self._held:
-            return ()
-        return self._holding() + ((self._cursor.index,) if self._armed else ())
-
-    def _holding(self) -> tuple[int, ...]:
-        """The robot may get past an unreadable stage unseen. So meanwhile, only a stage that
-        would still have to hold by then can come undone."""
-        cursor, leaves = self._cursor, self.task.leaves
-        holding = tuple(stage for stage in cursor.holding if not leaves[stage].unreadable)
-        if not self._unreadable:
-            return holding
-        furthest = len(leaves) if self._settings.mode == "follow" else cursor.index + 1
-        return tuple(stage for stage in self.task.holding(furthest) if stage in holding)
+    @property
+    def _watchlist(self) -> Watchlist:
+        follows, passed = self._settings.mode == "follow", self._already_done.passed
+        return Watchlist(self._cursor, follows, self._armed, self._readings, passed)
 
     @property
-    def _unreadable(self) -> str:
-        """Why the active stage cannot be judged, however good the view."""
-        stage = self._cursor.stage
-        return stage.unreadable if stage and not self._held else ""
+    def _is_watching(self) -> bool:
+        return not self._held and (self._armed or bool(self._watchlist.holding))
+
+    @property
+    def _unjudgeable(self) -> str:
+        return "" if self._held else self._watchlist.unjudgeable
 
     def _report_sight(self) -> None:
-        """With usable input, only an unreadable stage makes the monitor blind."""
-        if self._unreadable and not self._blind:
+        """With usable input, only a stage that cannot be judged makes the monitor blind."""
+        if self._unjudgeable and not self._blind:
             self._blind = self._attempt.went_blind = True
-            self._emit(Kind.BLIND, reason=self._unreadable)
-        elif self._unreadable and self._armed:
+            self._emit(Kind.BLIND, reason=self._unjudgeable)
+        elif self._unjudgeable and self._armed:
             self._check_timeout()
-        elif not self._unreadable and self._blind:
+        elif not self._unjudgeable and self._blind:
             self._blind, self._attempt.judged_s = False, self._attempt.elapsed_s
             self._emit(Kind.SIGHTED)
 
     def _reset_signs(self) -> tuple[int, ...]:
         """A finished scene has been reset when its first and last stages both look undone."""
-        signs = (0, self._cursor.index - 1) if self.finished and self.repeats else ()
+        done = self._cursor.done
+        signs = (min(done), max(done)) if self.finished and self.repeats else ()
         return tuple(stage for stage in signs if not self.task.leaves[stage].unreadable)
 
     def _state(self) -> State:
-        if self._unreadable or (self._unknown and (self._watched() or not self.finished)):
+        if self._unjudgeable or (self._unknown and (self._is_watching or not self.finished)):
             return State.UNKNOWN
         if self.finished:
             return State.FINISHED
@@ -282,41 +306,70 @@ class Tracker:
             if (done := evidence.verdicts[stage].done) >= self._thresholds.done:
                 self._seen_done.add(stage)
             if self._attempt.confirms(stage, stage in doubted, self._settings.regress_s):
-                back = self._cursor.at(stage)
+                back = self._cursor.undone(stage)
                 reason = "" if stage in self._seen_done else NEVER_SEEN_DONE
-                found = self._diagnoser.regress(stage, was_done=not reason)
-                self._emit(Kind.REGRESS, back, back, done, reason, found)
+                found = self._diagnoser.regress(stage, back, was_done=not reason)
+                self._emit(Kind.REGRESS, stage, back, done, reason, found)
+                self._already_done.regress(stage)
                 self._enter(back)
                 return True
         return False
 
     def _judge(self, evidence: Evidence, moving: bool) -> None:
-        attempt, cursor = self._attempt, self._cursor
-        attempt.verdict = evidence.verdicts[cursor.index]
-        awaited = {each: text for each in self._checkers if (text := each.awaited(evidence))}
-        attempt.awaited = " and ".join(awaited.values()) if evidence.looks_done else ""
-        is_done = evidence.looks_done and not any(each.restarts_confirmation for each in awaited)
-        if attempt.confirms(cursor.index, is_done, self._settings.confirm_s) and not awaited:
-            self._seen_done.add(cursor.index)
-            self._emit(Kind.ADVANCE, cursor, cursor.advanced(), attempt.verdict.done)
-            self._diagnoser.advance(cursor.index)
-            self._enter(cursor.advanced())
+        attempt, verdicts = self._attempt, [evidence.verdicts[i] for i in evidence.judged]
+        # The robot may be at work on any stage that is open.
+        attempt.verdict = replace(verdicts[0], progress=max(each.progress for each in verdicts))
+        if any(self._advance(evidence, stage) for stage in evidence.judged) or not self._armed:
             return
-        stall_s = self.task.leaves[cursor.index].stall_s or self._settings.stall_s
+        stall_s = max(
+            self.task.leaves[i].stall_s or self._settings.stall_s for i in evidence.judged
+        )
         if bool(reason := attempt.stall_reason(moving, stall_s)) != attempt.stalled:
             attempt.stalled = bool(reason)
             if reason:
-                self._emit(Kind.STALL, reason=reason, diagnosis=self.diagnosis())
+                self._give_notice(Kind.STALL, reason)
             else:
                 self._emit(Kind.RESUME)
         self._check_timeout()
 
+    def _advance(self, evidence: Evidence, stage: int) -> bool:
+        attempt, is_active = self._attempt, stage == self._cursor.index
+        awaited = {each: text for each in self._checkers if (text := each.awaited(evidence, stage))}
+        looks_done, reason, shown_by = evidence.looks_done(stage), "", stage
+        if (place := self._already_done.shown_by(evidence, stage)) is not None:
+            awaited = {each: its for each, its in awaited.items() if not each.restarts_confirmation}
+            looks_done, shown_by = True, place
+            reason = f"'{self.task.leaves[place].name}' is already done"
+        is_done = looks_done and not any(each.restarts_confirmation for each in awaited)
+        if is_active:
+            attempt.awaited = " and ".join(awaited.values()) if looks_done else ""
+            attempt.needs_skill |= not is_done
+        if not attempt.confirms(stage, is_done, self._settings.confirm_s) or awaited:
+            return False
+        after = self._cursor.advanced(stage)
+        self._emit(Kind.ADVANCE, stage, after, evidence.verdicts[shown_by].done, reason)
+        self._seen_done |= {stage} & {shown_by}
+        self._already_done.advance(stage, was_passed=shown_by != stage)
+        self._diagnoser.advance(stage, after)
+        self._enter(after)
+        return True
+
     def _check_timeout(self) -> None:
-        timeout_s = self.task.leaves[self._cursor.index].timeout_s
-        if timeout_s and self._attempt.elapsed_s >= timeout_s and not self._attempt.timed_out:
+        stages = self._watchlist.candidates or (self._cursor.index,)
+        timeout_s = max(self.task.leaves[stage].timeout_s or math.inf for stage in stages)
+        if self._attempt.elapsed_s >= timeout_s and not self._attempt.timed_out:
             self._attempt.timed_out = True
-            reason = f"not done after {timeout_s:g} s"
-            self._emit(Kind.TIMEOUT, reason=reason, diagnosis=self.diagnosis())
+            self._give_notice(Kind.TIMEOUT, f"not done after {timeout_s:g} s")
+
+    def _give_notice(self, kind: Kind, reason: str) -> None:
+        """A policy that is told the active stage must not be kept at an optional one for ever."""
+        cursor = after = self._cursor
+        if self._settings.mode == "follow" and (beyond := cursor.without(cursor.index)):
+            after = replace(cursor, index=beyond.index)  # It stays open, should the robot do it.
+        self._emit(kind, cursor.index, after, reason=reason, diagnosis=self.diagnosis())
+        if after is not cursor:
+            self._diagnoser.begin(after)
+            self._enter(after)
 
     def _tick(self, stamp_ns: int) -> None:
         if self._origin_ns is None:
@@ -335,26 +388,28 @@ class Tracker:
     def _emit(
         self,
         kind: Kind,
-        about: Cursor | None = None,
+        about: int | None = None,
         after: Cursor | None = None,
         probability: float = 0.0,
         reason: str = "",
         diagnosis: Diagnosis | None = None,
     ) -> None:
         self._sequence += 1
+        stage = self._cursor.stage if about is None else self.task.leaves[about]
         self._outbox.append(
             Transition(
                 episode_id=self.episode_id,
                 sequence=self._sequence,
                 attempt=self._attempt_id,
                 kind=kind,
-                stage=(about or self._cursor).name,
-                active_stage=(after or self._cursor).name,
+                stage=_written_name(stage),
+                active_stage=_written_name((after or self._cursor).stage),
                 time_s=self._time_s(),
                 stamp_ns=self._stamp_ns or 0,
                 probability=probability,
                 reason=reason,
                 token="" if self._id_is_new else self.id_token,
                 diagnosis=diagnosis,
+                repetition=stage.repetition if stage else 0,
             )
         )

@@ -23,7 +23,7 @@ class ScoreScale:
             scores, done = [], []
             for truth, times_s, its in runs:
                 for time_s, score in zip(times_s, its[:, index], strict=True):
-                    is_recent = truth.cursor(time_s - 1.0).index <= index
+                    is_recent = index not in truth.cursor(time_s - 1.0).done
                     if index in truth.asked(time_s) and (holds or is_recent):
                         scores.append(score)
                         done.append(truth.is_done(stage.name, time_s))

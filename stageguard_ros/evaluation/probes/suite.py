@@ -166,7 +166,10 @@ def borrowed_joints(trial: Trial) -> Finding | None:
         )
     )
     twins = {label.stage: label for label in success.truth.labels}
-    earlier = [s.name for s in truth.task.leaves[: truth.task.index(attempt.stage)]]
+    if attempt.stage not in twins:  # It is optional, and the success left it out.
+        return None
+    before = truth.task.precedence.before[truth.task.index(attempt.stage)]
+    earlier = twins.keys() & {truth.task.leaves[index].name for index in before}
     done_s = {e.stage: e.end_s for e in trial.completions() if e.end_s <= attempt.start_s}
     knots = [(0.0, 0.0), *((done_s[name], twins[name].end_s) for name in earlier if name in done_s)]
     knots.append((attempt.end_s, twins[attempt.stage].end_s + _AFTERMATH_S))
@@ -175,7 +178,7 @@ def borrowed_joints(trial: Trial) -> Finding | None:
     pairs = zip(clip.play(path), success.play(np.interp(path, ours_s, theirs_s)), strict=True)
     run = trial.run([replace(a, joints=b.joints, problem=a.problem or b.problem) for a, b in pairs])
     advances = sum(
-        e.kind is Kind.ADVANCE and e.stage == attempt.stage and e.time_s >= attempt.start_s
+        e.kind is Kind.ADVANCE and e.leaf == attempt.stage and e.time_s >= attempt.start_s
         for e in run.events
     )
     return Finding(not advances, float(advances), run)

@@ -12,7 +12,11 @@ const newRow = (stage, start, end, outcome) => corrected({ stage, start, end, ou
 const describe = (row) => `${row.stage} (${row.start} to ${row.end} s, ${row.outcome})`;
 const inTimeOrder = (rows) => rows.toSorted((a, b) => a.end - b.end || a.start - b.start);
 const attemptAt = (rows, time) => rows.findIndex((row) => isAttempt(row) && row.start <= time && time < row.end);
-const neverDone = (rows) => stages.filter((stage) => !rows.some((row) => row.stage === stage && row.outcome === "done"));
+const isEverDone = (rows, stage) => rows.some((row) => row.stage === stage && row.outcome === "done");
+// An optional part may be left out, but only as a whole.
+const neverDone = (rows) => stages.filter((stage, index) => !isEverDone(rows, stage) &&
+  !data.optional.some((part) => part.includes(index) && !part.some((each) => isEverDone(rows, stages[each]))));
+const comesBefore = (one, other) => data.before[stages.indexOf(other)].includes(stages.indexOf(one));
 const isDoneAt = (rows, stage, time) =>
   inTimeOrder(rows).findLast((row) => row.stage === stage && row.end <= time)?.outcome === "done";
 
@@ -33,7 +37,7 @@ function warningOf(row, rows) {
   const shared = (other) => Math.min(row.end, other.end) - Math.max(row.start, other.start);
   const other = rows.find((each) => isAttempt(each) && each.stage !== row.stage && shared(each) > data.overlap_s);
   if (other) return `It overlaps ${other.stage}.`;
-  const skipped = neverDone(rows).filter((stage) => stages.indexOf(stage) < stages.indexOf(row.stage));
+  const skipped = neverDone(rows).filter((stage) => comesBefore(stage, row.stage));
   return row.outcome === "done" && skipped.length ? `It is done, but no row completes ${skipped.join(", ")}.` : "";
 }
 
@@ -69,10 +73,19 @@ function inserted(rows, row) {
 const attemptAround = (rows, time) => rows.findIndex((row) => isAttempt(row) && row.start < time && time < row.end);
 const lastEnd = (rows, time) => Math.max(0, ...rows.filter((row) => row.end <= time).map((row) => row.end));
 
-// A row for the first stage that is not done. Within an attempt it takes over the first part, which
+// The first stage that is neither done nor left out, of the group that is furthest along.
+function dueAt(rows, time) {
+  const done = stages.filter((each) => isDoneAt(rows, each, time)), needed = neverDone(rows.filter((row) => row.end <= time));
+  const isLeftOut = (stage) => !isEverDone(rows, stage) && !needed.includes(stage) && done.some((each) => comesBefore(stage, each));
+  const left = stages.filter((each) => !done.includes(each) && !isLeftOut(each));
+  const begun = (stage) => done.filter((each) => comesBefore(each, stage)).length;
+  return left.filter((stage) => !left.some((each) => comesBefore(each, stage))).toSorted((a, b) => begun(b) - begun(a))[0];
+}
+
+// A row for the stage that is due. Within an attempt it takes over the first part, which
 // has failed if it is of the same stage. Null where there is nothing to add.
 function withRowEndingAt(rows, time) {
-  const stage = stages.find((each) => !isDoneAt(rows, each, time)), index = attemptAround(rows, time);
+  const stage = dueAt(rows, time), index = attemptAround(rows, time);
   const start = Math.max(lastEnd(rows, time), rows[index]?.start ?? 0);
   if (stage === undefined || start === time) return null;
   if (index < 0) return inserted(rows, newRow(stage, start, time, "done"));

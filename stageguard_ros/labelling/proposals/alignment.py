@@ -13,9 +13,9 @@ from itertools import groupby
 import numpy as np
 
 from stageguard_ros.core.plan.labels import Outcome, Truth
-from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.labelling.hmm import Hmm, Matrix
+from stageguard_ros.labelling.positions import Positions
 
 PHASES = 5
 
@@ -30,27 +30,54 @@ _ROUNDS = 3
 _FOLDS = 4
 
 
-def plan_model(task: Task) -> Hmm:
-    """The last state is that of a finished plan."""
-    count = PHASES * len(task.leaves) + 1
-    steps = _STAY * np.eye(count) + (1 - _STAY) * np.eye(count, k=1) + _SKIP * np.eye(count, k=2)
-    for state in range(count):
-        steps[state, state - state % PHASES : state] = _RETRY
-        for held in task.holding(state // PHASES):
-            steps[state, held * PHASES : (held + 1) * PHASES] = _UNDO
-    end = np.append(np.full(count - 1, _UNFINISHED), 1.0)
-    return Hmm((np.arange(count) < PHASES).astype(float), steps, end)
+@dataclass(frozen=True)
+class PlanModel:
+    """For each state, the number of its position and its phase among those of all the stages.
+
+    A stage's phases look the same in whatever order it comes. The last is that of a finished plan.
+    """
+
+    hmm: Hmm
+    positions: np.ndarray
+    phases: np.ndarray
+
+    @classmethod
+    def of(cls, plan: Positions) -> PlanModel:
+        sizes = [PHASES if cursor.stage else 1 for cursor in plan.cursors]
+        positions, firsts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
+        count, leaves = len(positions), np.array([cursor.index for cursor in plan.cursors])
+        onward, steps = np.eye(count, k=1), _STAY * np.eye(count)
+        for number, following in enumerate(plan.advances):
+            onward[firsts[number + 1] - 1] = 0
+            onward[firsts[number + 1] - 1, firsts[following]] = 1
+        steps += (1 - _STAY) * onward + _SKIP * onward @ onward
+        for state, number in enumerate(positions.tolist()):
+            steps[state, firsts[number] : state] = _RETRY
+            steps[state, np.isin(positions, plan.regresses(number))] = _UNDO
+        end = np.where(leaves[positions] == len(plan.task.leaves), 1.0, _UNFINISHED)
+        hmm = Hmm(np.isin(positions, plan.starts).astype(float), steps, end)
+        return cls(
+            hmm, positions, PHASES * leaves[positions] + np.arange(count) - firsts[positions]
+        )
+
+    def posterior(self, evidence: Matrix) -> Matrix:
+        """From and as [moment, phase]."""
+        shares = self.hmm.posterior(evidence[:, self.phases])
+        return np.asarray(shares @ np.eye(evidence.shape[1])[self.phases])
+
+    def viterbi(self, evidence: Matrix) -> np.ndarray:
+        return self.hmm.viterbi(evidence[:, self.phases])
 
 
-def within(positions: np.ndarray, evidence: Matrix) -> Matrix:
-    """The evidence, against every state that is not of the position given for its moment."""
-    allowed = np.arange(evidence.shape[1]) // PHASES == positions[:, None]
+def within(stages: np.ndarray, evidence: Matrix) -> Matrix:
+    """The evidence, against every phase that is not of the stage given for its moment."""
+    allowed = np.arange(evidence.shape[1]) // PHASES == stages[:, None]
     return np.where(allowed, evidence, _FORBIDDEN)
 
 
 @dataclass(frozen=True)
 class Example:
-    """A labelled run: its position in the plan at each moment, and a guess as [moment, state]."""
+    """A labelled run: its active stage at each moment, and a guess as [moment, phase]."""
 
     positions: np.ndarray
     guess: Matrix
@@ -74,8 +101,8 @@ class Example:
         return cls(positions, guess)
 
 
-def align(hmm: Hmm, runs: Sequence[Floats], examples: Mapping[int, Example]) -> list[Matrix]:
-    """Each run's evidence, as log [moment, state]. No unlabelled one is its own witness."""
+def align(hmm: PlanModel, runs: Sequence[Floats], examples: Mapping[int, Example]) -> list[Matrix]:
+    """Each run's evidence, as log [moment, phase]. No unlabelled one is its own witness."""
     others = [number for number in range(len(runs)) if number not in examples]
     shares = {number: example.guess for number, example in examples.items()}
     evidence = dict(enumerate(map(_Discriminant(runs, shares).evidence, runs)))
@@ -91,7 +118,7 @@ def align(hmm: Hmm, runs: Sequence[Floats], examples: Mapping[int, Example]) -> 
 
 class _Discriminant:
     def __init__(self, runs: Sequence[Floats], shares: Mapping[int, Matrix]) -> None:
-        """`shares` holds some of the runs' weights, as [moment, state]."""
+        """`shares` holds some of the runs' weights, as [moment, phase]."""
         features = np.concatenate([runs[number] for number in shares])
         weights = np.concatenate([*shares.values()]).astype(np.float32)
         totals = weights.sum(axis=0)[:, None] + 1e-6

@@ -9,8 +9,9 @@ from stageguard_ros.core.plan.labels import Label, Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.labels_file import MODEL_LABELLED, LabelRow
 from stageguard_ros.labelling.attempts import attempts, moves_of
-from stageguard_ros.labelling.hmm import Hmm, Matrix
-from stageguard_ros.labelling.proposals.alignment import PHASES, Example, align, plan_model, within
+from stageguard_ros.labelling.hmm import Matrix
+from stageguard_ros.labelling.positions import Positions
+from stageguard_ros.labelling.proposals.alignment import PHASES, Example, PlanModel, align, within
 from stageguard_ros.labelling.proposals.features import Features
 
 _LATE_PHASE = PHASES - 2  # An attempt that gets this far and then turns back has failed.
@@ -30,7 +31,8 @@ def propose(
 
     Four halves of the descriptors also align the runs, and a row that any disputes is doubtful.
     """
-    hmm, features = plan_model(task), list(episodes.values())
+    plan = Positions(task)
+    hmm, features = PlanModel.of(plan), list(episodes.values())
     whole = [np.concatenate(each.kinds, axis=1) for each in features]
     examples = {
         number: Example.of(labelled[name], features[number].times_s, whole[number])
@@ -44,7 +46,7 @@ def propose(
     found = {}
     for (name, episode), evidence in zip(episodes.items(), opinions, strict=True):
         if name not in labelled:
-            labels, *others = (_labels(task, episode.times_s, hmm, e) for e in evidence)
+            labels, *others = (_labels(plan, episode.times_s, hmm, e) for e in evidence)
             found[name] = [(label, _dissent(label, others)) for label in labels]
     order = sorted(found, key=lambda name: -max((share for _, share in found[name]), default=0))
     return {
@@ -52,10 +54,11 @@ def propose(
     }
 
 
-def _labels(task: Task, times_s: Matrix, hmm: Hmm, evidence: Matrix) -> list[Label]:
+def _labels(plan: Positions, times_s: Matrix, hmm: PlanModel, evidence: Matrix) -> list[Label]:
     """The stages are settled first, and then the attempts within them."""
-    positions = hmm.viterbi(evidence) // PHASES
-    states = hmm.viterbi(within(positions, _RETRY_SHARPNESS * evidence))
+    cursors = [plan.cursors[number] for number in hmm.positions[hmm.viterbi(evidence)]]
+    stages = np.array([cursor.index for cursor in cursors])
+    states = hmm.phases[hmm.viterbi(within(stages, _RETRY_SHARPNESS * evidence))]
     changes = np.flatnonzero(np.diff(states, prepend=-1))
     visited, failures_s = states[changes], []
     for before, peak, after, row in zip(
@@ -64,7 +67,7 @@ def _labels(task: Task, times_s: Matrix, hmm: Hmm, evidence: Matrix) -> list[Lab
         turns_back = before < peak > after and after // PHASES == peak // PHASES
         if turns_back and peak % PHASES >= _LATE_PHASE:
             failures_s.append(float(times_s[row]))
-    return attempts(task, moves_of(times_s, positions), float(times_s[-1]), failures_s)
+    return attempts(plan.task, moves_of(times_s, cursors), float(times_s[-1]), failures_s)
 
 
 def _dissent(label: Label, opinions: Sequence[Sequence[Label]]) -> float:

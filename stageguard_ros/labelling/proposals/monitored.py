@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stageguard_ros.core.events import Kind
+from stageguard_ros.core.events import cursors_after
 from stageguard_ros.core.plan.labels import Label, Outcome
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.evaluation.replay import Run
@@ -32,11 +32,7 @@ def propose(rated: Mapping[str, Sequence[Rated]]) -> dict[str, list[LabelRow]]:
 
 def rate(task: Task, run: Run) -> list[Rated]:
     """The run must hold verdicts on every stage."""
-    moves = [
-        (event.time_s, task.index(event.stage) + (event.kind is Kind.ADVANCE))
-        for event in run.events
-        if event.kind in (Kind.ADVANCE, Kind.REGRESS)
-    ]
+    moves = [*cursors_after(task, run.events)]
     times_s, unseen = run.times_s, [np.nan] * len(task.leaves)
     said = (update.prediction for update in run.updates)
     done = np.array([[v.done for v in each.verdicts.values()] if each else unseen for each in said])

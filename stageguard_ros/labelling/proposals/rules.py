@@ -29,6 +29,7 @@ _EXPECTED_WORTH = 4.0
 _PLACE_WEIGHT = 4.0
 _ODD_PLACE = 0.15
 _SHORTEST_STAGE_S = 0.3
+_AS_WRITTEN = "a rule cannot tell the order or what was left out, so this follows the task file"
 
 
 def propose(task: Task, episodes: Sequence[Sequence[Track]]) -> list[list[LabelRow]]:
@@ -46,7 +47,7 @@ def propose(task: Task, episodes: Sequence[Sequence[Track]]) -> list[list[LabelR
             # The stroke that the next stage ends on is no rival, but those after the last one are.
             until_s = np.inf if end is ends[-1] else end.time_s
             rivals = [b for b in boundaries if start_s < b.time_s <= until_s and b not in ends]
-            doubt = _doubt(ending, end, share, rivals)
+            doubt = _doubt(ending, end, share, rivals) or ("" if task.is_linear else _AS_WRITTEN)
             rows.append(LabelRow(Label(stage.name, start_s, end.time_s), RULE_DERIVED, doubt))
             start_s = end.time_s
         proposals.append(rows)

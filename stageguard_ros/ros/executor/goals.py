@@ -71,9 +71,15 @@ class WatchGoal(_Goal):
 class SkillGoal(_Goal):
     def __init__(self, client: Any, task: Task, stage: str, retry: int, cause: str) -> None:
         leaf = task.leaves[task.index(stage)]
-        groups = [each.name for each in task.walk() if each.stages and leaf in each.walk()]
+        name = leaf.written_name
+        groups = [g.name for g in task.walk() if g.stages and name in (s.name for s in g.walk())]
         request = RunSkill.Goal(
-            stage=stage, instruction=leaf.instruction, groups=groups, retry=retry, cause=cause
+            stage=name,
+            instruction=leaf.instruction,
+            groups=groups,
+            retry=retry,
+            cause=cause,
+            repetition=leaf.repetition,
         )
         super().__init__(client, request)
 

@@ -39,7 +39,7 @@ class SkillExecutor:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self._actions = {
-            stage.name: settings.skill_action.replace("{stage}", stage.name)
+            stage.name: settings.skill_action.replace("{stage}", stage.written_name)
             for stage in self._task.leaves
         }
         names = dict.fromkeys(self._actions.values())

@@ -94,6 +94,8 @@ class WatchServer:
             status = update.status
             if goal.watch.is_past(update):  # It shows only that the monitor lives.
                 status = replace(goal.watch.armed, state=State.UNKNOWN)
+            elif not update.needs_skill:  # So the skill of a stage that is done never starts.
+                status = replace(status, state=State.UNKNOWN)
             numbers = {"stage_progress": status.stage_progress, "probability": status.probability}
             goal.handle.publish_feedback(WatchStage.Feedback(state=status.state.value, **numbers))
         if self._goal and self._goal.handle.is_cancel_requested:

@@ -59,7 +59,7 @@ class Backgrounds:
             return effects
         demonstration, targets, row = moment
         task, gaps_s = demonstration.truth.task, targets.to_transition_s[row]
-        firsts, ahead = np.array(handled_since(task)), targets.position[row]
+        firsts, ahead = np.array(handled_since(task)), targets.cursors[row].index
         is_held = (effects == DONE) | (targets.in_hand[row] & (gaps_s > _LIFTED_S))
         is_held &= effects != UNDONE
         is_let_go = (firsts < np.arange(len(firsts))) & (targets.done[row] > 0)

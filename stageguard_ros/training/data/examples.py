@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.lpu import LpuWindow
-from stageguard_ros.core.plan.task import Task
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.training.data.counterfactuals import DONE, KEPT, UNDONE, relabel
@@ -200,7 +200,7 @@ class Examples:
         window = self._window(example, other)
         joints = window.joints + rng.normal(0, _JOINT_NOISE, window.joints.shape)
 
-        asks = self._choose_questions(task, targets.position[frame], first)
+        asks = self._choose_questions(targets.cursors[frame], first)
         weight, effects = targets.weight[frame, asks], window.effects[asks]
         if window.is_mixed or example.rewound:
             weight = weight * (targets.to_transition_s[frame, asks] > _AMBIGUOUS_S)
@@ -225,7 +225,7 @@ class Examples:
             frames = np.clip(np.add(frames, slip), 0, len(own.times_s) - 1).tolist()
         views = rng.integers(own.patches.shape[1] if other else 1, size=len(frames))
         # An object that appears in the hand would not fit the joints or the earlier frames.
-        views[(own.effects[frames, views] == DONE).any(axis=(1, 2))] = 0
+        views[((own.effects[frames, views] == DONE).any(axis=2) & ~own.fixed_cameras).any(1)] = 0
         patches, effects = (
             own.patches[frames, views],
             own.effects[frames[-1], views[-1]].max(axis=0),
@@ -250,11 +250,11 @@ class Examples:
         in_hand = self._targets[example.demonstration].in_hand[example.frames[-1]].any()
         return bool(self._opened and in_hand) and self._opening(example) < _OPEN - _WIDER
 
-    def _choose_questions(self, task: Task, position: int, first: str) -> NDArray[np.intp]:
+    def _choose_questions(self, cursor: Cursor, first: str) -> NDArray[np.intp]:
         """The stages of full weight, then others at random."""
-        weights = stage_weights(task, position)
+        weights = stage_weights(cursor)
         order = self._rng.random(len(weights)) - 0.5 * (weights == 1)
-        order[position : position + 1] = -1
+        order[cursor.index : cursor.index + 1] = -1
         if first:
-            order[task.index(first)] = -2
+            order[cursor.task.index(first)] = -2
         return np.argsort(order)[:QUESTIONS]

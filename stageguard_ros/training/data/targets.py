@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.handling import handled_since, picks
 from stageguard_ros.core.plan.labels import Outcome, Truth
-from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.training.data.demonstrations import Demonstration, step_lengths
 
@@ -37,7 +37,7 @@ class Targets:
     progress: Floats
     to_transition_s: Floats
     weight: Floats
-    position: list[int]
+    cursors: list[Cursor]
     chance: Floats
     in_hand: NDArray[np.bool_]
 
@@ -58,11 +58,11 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
             elif attempt:
                 start, end = np.interp([attempt.start_s, attempt.end_s], times, travel)
                 progress[row, column] = (travel[row] - start) / max(end - start, 1e-6)
-    positions = [truth.cursor(time_s).index for time_s in times]
+    cursors = [truth.cursor(time_s) for time_s in times]
     taught = np.array([truth.teachable(time_s) for time_s in times])
     if demonstration.unsure is not None:
         taught &= ~demonstration.unsure
-    weight = np.array([stage_weights(truth.task, position) for position in positions]) * taught
+    weight = np.array([stage_weights(cursor) for cursor in cursors]) * taught
     ends_s = [label.end_s for label in truth.labels if label.outcome is not Outcome.DONE]
     is_failing = np.abs(times[:, None] - ends_s).min(axis=1, initial=np.inf) < _FAILING_S
     is_near = to_transition_s.min(axis=1) < _NEAR_S
@@ -77,7 +77,7 @@ def frame_targets(demonstration: Demonstration, poses: Floats) -> Targets:
         in_hand[:, pick] |= (done[:, pick] > 0) & aloft[:, place]
         if wrists_alone and pick != place:
             weight[(done[:, place] > 0) & (to_transition_s[:, place] > _LET_GO_S), pick] = 0
-    return Targets(done, progress, to_transition_s, weight, positions, chance, in_hand)
+    return Targets(done, progress, to_transition_s, weight, cursors, chance, in_hand)
 
 
 def time_to_transition_s(truth: Truth, stage: str, times_s: NDArray[np.float64]) -> Floats:
@@ -85,9 +85,9 @@ def time_to_transition_s(truth: Truth, stage: str, times_s: NDArray[np.float64])
     return np.asarray(np.abs(times_s[:, None] - changes_s).min(axis=1, initial=np.inf))
 
 
-def stage_weights(task: Task, position: int) -> Floats:
-    """Full for the stages that the tracker asks about at `position`, or would if it lagged."""
-    weights = np.full(len(task.leaves), UNASKED_WEIGHT, np.float32)
-    weights[[*task.holding(position), *range(max(0, position - 2), position)]] = 1
-    weights[position : position + 1] = 1
+def stage_weights(cursor: Cursor) -> Floats:
+    """Full for the stages that the tracker asks about at `cursor`, or would if it lagged."""
+    weights = np.full(len(cursor.task.leaves), UNASKED_WEIGHT, np.float32)
+    recent = (i for i in cursor.done if len(cursor.task.precedence.after[i] & cursor.done) < 2)
+    weights[[*cursor.holding, *recent, *cursor.open]] = 1
     return weights

@@ -39,6 +39,7 @@ class Question:
     done: bool
     facts: Facts
     shots: tuple[Shot, ...] = ()
+    upcoming: str = ""  # The next stage in this demonstration, where the plan leaves it open.
 
     @property
     def decision(self) -> str:
@@ -50,7 +51,7 @@ class Question:
 
     @property
     def next_stage(self) -> str:
-        return self.next_stages[self.task.index(self.stage.name) + self.done]
+        return self.upcoming or self.next_stages[self.task.index(self.stage.name) + self.done]
 
     def brief(self) -> str:
         """The user's names and instructions go in as JSON strings, so that they stay data.
@@ -116,7 +117,10 @@ def questions(truth: Truth, arms: Sequence[Sequence[Unit]]) -> Iterator[Question
         for time_s in sorted({round(float(each), 1) for each in times}):
             if label.start_s <= time_s <= arms[0][-1].end_s:
                 done = truth.is_done(stage.name, time_s)
-                yield Question(truth.task, stage, time_s, done, facts_at(arms, time_s))
+                is_open = done and not truth.task.is_linear
+                upcoming = (truth.cursor(time_s).name or NO_STAGE) if is_open else ""
+                facts = facts_at(arms, time_s)
+                yield Question(truth.task, stage, time_s, done, facts, upcoming=upcoming)
 
 
 def questions_of(data: LabelledData, signals: Sequence[Signals]) -> list[list[Question]]:

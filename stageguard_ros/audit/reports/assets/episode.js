@@ -2,6 +2,8 @@ const { episode, task, stills } = data;
 const series = data.series.map(([time, progress, probability, stage, state]) => ({
   time, progress, probability, stage, state,
 }));
+// Labels, marks and spans number the times of a repeated stage.
+for (const event of episode.transitions) event.stage += event.repetition ? `#${event.repetition}` : "";
 const [nameInFiles] = data.feedback.names;
 const truth = episode.true_transitions;
 const duration = Math.max(episode.duration_s, 0.1);
@@ -30,12 +32,11 @@ function stageBand(label, row, spans) {
 
 function trueSpans() {
   const spans = [];
-  let stage = 0, start = 0;
-  for (const event of [...truth, { time: duration, stage: "" }]) {
-    if (stage < task.stages.length) spans.push({ stage: task.stages[stage], start, end: event.time });
-    const index = task.stages.indexOf(event.stage);
-    stage = event.kind === "advance" ? index + 1 : Math.min(stage, index);
-    start = event.time;
+  let active = task.stages[0], start = 0;
+  for (const event of [...truth, { time: duration }]) {
+    const stage = event.kind === "advance" ? event.stage : active;
+    if (stage) spans.push({ stage, start, end: event.time });
+    [active, start] = [event.active_stage, event.time];
   }
   return spans;
 }
