@@ -10,7 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
@@ -48,9 +48,12 @@ def perform(contest: Contest, runs: Sequence[Run]) -> None:
     scene = Scene(plan.number, renders="student" in names)
     makers = {name: contest.maker(name, plan, scene) for name in names}
     for run in runs:
-        injections = faults.tested(plan, run.seed) if run.condition == "faulty" else []
-        world = World(scene, plan, [loop.TEST_STREAM, run.seed], injections)
-        history = loop.run(world, makers[run.switcher](), lambda _: contest.latency_s)
+        performed = plan.reversed() if plan.any_order and run.seed % 2 else plan
+        injections = faults.tested(performed, run.seed) if run.condition == "faulty" else []
+        done = performed.parts[0] if contest.already_done else ()
+        world = World(scene, plan, [loop.TEST_STREAM, run.seed], injections, done)
+        switcher = makers[run.switcher]()
+        history = loop.run(world, switcher, lambda _: contest.latency_s, performed=performed)
         history.save(run.path)
         outcome = "succeeded" if history.succeeded else "failed"
         print(
@@ -82,8 +85,13 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=Path("out/closed-loop"))
     for item in fields(Contest)[1:]:
         flag = f"--{item.name.replace('_', '-')}"
-        parser.add_argument(flag, type=type(item.default), default=item.default)
-    return parser.parse_args()
+        if item.default is False:
+            parser.add_argument(flag, action="store_true")
+        else:
+            parser.add_argument(flag, type=type(item.default), default=item.default)
+    args = parser.parse_args()
+    args.tasks = [replace(plan, any_order=args.any_order) for plan in args.tasks]
+    return args
 
 
 def main() -> None:

@@ -33,6 +33,8 @@ class Contest:
     """docs/closed-loop.md says how the defaults were chosen.
 
     `model` is one bundle for every task, or a folder with one under each task's name.
+    With `any_order`, the odd seeds are run against the written order. With `already_done`, a run
+    starts with the first thing where it belongs.
     """
 
     out: Path
@@ -41,6 +43,8 @@ class Contest:
     timer_margin: float = 3.0
     joints_done: float = 0.7
     joints_undone: float = 0.2
+    any_order: bool = False
+    already_done: bool = False
 
     def student(self, plan: Plan) -> str:
         own = Path(self.model) / plan.name
@@ -54,7 +58,8 @@ class Contest:
             "timer": lambda: self.timer_margin,
             "joints": lambda: (self.joints_done, self.joints_undone),
         }[switcher]()
-        return self.out / f"{switcher}-{result_key(own, self.latency_s, code_version(_CODE))}"
+        common = self.latency_s, self.any_order, self.already_done, code_version(_CODE)
+        return self.out / f"{switcher}-{result_key(own, *common)}"
 
     def maker(self, switcher: str, plan: Plan, scene: Scene) -> Callable[[], Switcher]:
         task = plan.task

@@ -28,16 +28,23 @@ def perform(
     injections: Sequence[faults.Injection],
     steps_per_frame: int = 0,
 ) -> tuple[History, list[list[bytes]]]:
-    """A take that does not finish the task is made again, from another initial state."""
+    """A take that does not finish the task is made again, from another initial state.
+
+    Where any order will do, the odd numbers go against the written one.
+    """
+    performed = plan.reversed() if plan.any_order and number % 2 else plan
     for take in range(_TAKES):
         world = World(scene, plan, [loop.DEMONSTRATION_STREAM, number, take], injections)
-        photographs = _take(world, np.random.default_rng([plan.number, number]), steps_per_frame)
+        rng = np.random.default_rng([plan.number, number])
+        photographs = _take(world, performed, rng, steps_per_frame)
         if world.history.succeeded:
             return world.history, photographs
     raise StageGuardError(f"the skills never finished {plan.name}; check the simulator's version")
 
 
-def _take(world: World, rng: np.random.Generator, steps_per_frame: int) -> list[list[bytes]]:
+def _take(
+    world: World, performed: Plan, rng: np.random.Generator, steps_per_frame: int
+) -> list[list[bytes]]:
     photographs = []
 
     def reaction_s(conclusion: Conclusion) -> float:
@@ -48,5 +55,5 @@ def _take(world: World, rng: np.random.Generator, steps_per_frame: int) -> list[
             photographs.append([world.photograph(camera) for camera in CAMERAS])
 
     operator = JudgeSwitcher(world.plan.task, oracle, _OPERATOR)
-    loop.run(world, operator, reaction_s, photograph, _RETRIES)
+    loop.run(world, operator, reaction_s, photograph, _RETRIES, performed)
     return photographs

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import cattrs
@@ -60,7 +61,8 @@ class History:
     def _rows(self, index: int, stage: str) -> list[Label]:
         """A skill that was restarted with no fault, as after a pause, is still the same attempt."""
         holds = [row[index] for row in self.holds]
-        marks = [(n * _STEP_S, "change") for n in range(1, len(holds)) if holds[n] != holds[n - 1]]
+        changes = (n for n, (a, b) in enumerate(pairwise([False, *holds])) if a != b)
+        marks = [(n * _STEP_S, "change") for n in changes]
         for attempt, after in zip(self.attempts, [*self.attempts[1:], None], strict=True):
             if attempt.stage == stage and attempt.end_s is not None:
                 marks.append((attempt.start_s, "start"))
@@ -74,7 +76,7 @@ class History:
             elif mark == "change":
                 done = not done
                 if start_s is None:
-                    start_s = round(time_s - _STEP_S, 2) if done else rows[-1].end_s
+                    start_s = round(max(0.0, time_s - _STEP_S), 2) if done else rows[-1].end_s
                 rows.append(Label(stage, start_s, time_s, Outcome.DONE if done else Outcome.UNDONE))
                 start_s = None
             elif start_s is not None:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Protocol
 
 from benchmarks.simulation.history import History
+from benchmarks.simulation.plans import Plan
 from benchmarks.simulation.rig import STEPS_PER_FRAME
-from stageguard_ros.core.events import State, Update
+from stageguard_ros.core.events import Update
 from stageguard_ros.core.execution.executive import Executive
 from stageguard_ros.core.execution.watch import Conclusion, Watch
 from stageguard_ros.core.monitor import Monitor
@@ -36,8 +37,12 @@ def run(
     latency_s: Callable[[Conclusion], float],
     onlooker: Callable[[], None] = lambda: None,
     retries: int = RETRIES,
+    performed: Plan | None = None,
 ) -> History:
-    """A run succeeds if the plan finishes, and LIBERO's goal holds a moment later."""
+    """A run succeeds if the plan finishes, and LIBERO's goal holds a moment later.
+
+    The executor may have the plan in another order than the switcher, as `performed`.
+    """
     updates = _updates(world, switcher, onlooker)
 
     def wait(duration_s: float) -> None:
@@ -45,17 +50,16 @@ def run(
         while world.time_s < until_s:
             next(updates)
 
-    executive = Executive(world.plan.task, retries)
+    executive = Executive((performed or world.plan).task, retries)
     while (stage := executive.stage) and world.time_s < TIME_LIMIT_S:
         watch, armed_s, conclusion = Watch(switcher.monitor.arm(stage.name)), world.time_s, None
-        is_running = watch.armed.state is not State.UNKNOWN
-        if is_running:
+        if is_running := switcher.monitor.heartbeat().needs_skill:
             world.start(stage.name)
         while not conclusion and world.time_s < TIME_LIMIT_S:
             if not (update := next(updates)):
                 continue
             conclusion = watch.conclusion(update, world.time_s - armed_s)
-            if not (is_running or conclusion or update.status.state is State.UNKNOWN):
+            if update.needs_skill and not (is_running or conclusion):
                 is_running = True
                 world.start(stage.name)
         if conclusion:
@@ -79,7 +83,7 @@ def _updates(
             said = update.prediction.verdicts.values() if update and update.prediction else ()
             world.history.beliefs.append((world.time_s, [verdict.done for verdict in said]))
             for each in update.transitions if update else ():
-                world.history.events.append(Event(world.time_s, each.kind, each.stage))
+                world.history.events.append(Event(world.time_s, each.kind, each.leaf))
                 if each.diagnosis:
                     world.history.causes.append((world.time_s, each.diagnosis.cause.value))
         onlooker()

@@ -1,10 +1,14 @@
 """The `libero_10` tasks that the benchmark uses, as plans of skills."""
 
+from __future__ import annotations
+
 from argparse import ArgumentTypeError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
+from itertools import groupby
 
+from stageguard_ros.core.plan.precedence import ANY
 from stageguard_ros.core.plan.task import Stage, Task
 
 BASKET = "basket_1_contain_region"
@@ -46,24 +50,41 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
-    """`number` is the task's index in the suite."""
+    """`number` is the task's index in the suite. With `any_order`, its parts are a group each."""
 
     number: int
     name: str
     instruction: str
     steps: tuple[Step, ...]
+    any_order: bool = False
+
+    @property
+    def parts(self) -> list[tuple[Step, ...]]:
+        """The steps that handle each thing."""
+        return [tuple(steps) for _, steps in groupby(self.steps, lambda step: step.thing)]
 
     @cached_property
     def task(self) -> Task:
         """Whatever has been put in place must stay so until the last step is done."""
+        if self.any_order:
+            groups = (
+                Stage(its[0].thing, its[0].thing, stages=tuple(map(_stage, its)))
+                for its in self.parts
+            )
+            return Task(self.name, self.instruction, tuple(groups), ANY)
         last = self.steps[-1]
         stages = [
-            Stage(
-                s.name, s.instruction, None if s.action is Action.PICK or s is last else last.name
-            )
+            _stage(s, None if s.action is Action.PICK or s is last else last.name)
             for s in self.steps
         ]
         return Task(self.name, self.instruction, tuple(stages))
+
+    def reversed(self) -> Plan:
+        return replace(self, steps=tuple(step for part in self.parts[::-1] for step in part))
+
+
+def _stage(step: Step, holds_until: str | None = None) -> Stage:
+    return Stage(step.name, step.instruction, holds_until)
 
 
 def _move(

@@ -6,6 +6,7 @@ A bag that is already in the output folder is kept, so an interrupted recording 
 import argparse
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +98,7 @@ def main() -> None:
     parser.add_argument("--tasks", type=plans_from, default="", help="As in 0,2 or 0-4.")
     parser.add_argument("--example", action="store_true", help="Record the README's example.")
     parser.add_argument("--trials", type=numbers_from, help="Record others, as in 200-204.")
+    parser.add_argument("--any-order", action="store_true", help="Reverse every other one.")
     args = parser.parse_args()
     if args.trials and min(args.trials) < FIRST_TRIAL:
         parser.error(f"number the trials from {FIRST_TRIAL} up")
@@ -104,7 +106,7 @@ def main() -> None:
         record_example(args.out)
         return
     for plan in args.tasks:
-        record(plan, args.out, args.trials or range(COUNT))
+        record(replace(plan, any_order=args.any_order), args.out, args.trials or range(COUNT))
 
 
 if __name__ == "__main__":

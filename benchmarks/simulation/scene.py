@@ -53,6 +53,9 @@ class Scene:
         for _ in range(_SETTLING_STEPS):
             self.step(np.array([0.0] * 6 + [OPEN]))
         self.table_z = min(float(self.corners(thing)[:, 2].min()) for thing in self.things)
+        robot = self._env.robots[0]
+        self._arm = [*robot._ref_joint_pos_indexes, *robot._ref_gripper_joint_pos_indexes]
+        self._arm_home = self._data.qpos[self._arm]
         self._homes = {thing: np.array(self._pose(thing)) for thing in self.things}
 
     def step(self, action: Vector) -> None:
@@ -123,6 +126,12 @@ class Scene:
         """Stand a thing on the table as it stood at the start, as a passer-by might."""
         joint = self._data.joint(self._env.objects_dict[thing].joints[-1])
         joint.qpos, joint.qvel = [*spot, *self._homes[thing][2:]], 0
+
+    def send_arm_home(self) -> None:
+        self._data.qpos[self._arm], self._data.qvel[:] = self._arm_home, 0
+        mujoco.mj_forward(self._model, self._data)
+        for _ in range(_SETTLING_STEPS):
+            self.step(np.array([0.0] * 6 + [OPEN]))
 
     def turn_off(self, stove: str) -> None:
         self._data.joint(self._env.fixtures_dict[stove].joints[0]).qpos = 0

@@ -2,29 +2,45 @@
 
 import io
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.simulation.faults import FAILURES, Fault, Injection
 from benchmarks.simulation.history import Attempt, History
-from benchmarks.simulation.plans import Action, Plan
+from benchmarks.simulation.plans import Action, Plan, Step
 from benchmarks.simulation.rig import CAMERAS, CONTROL_HZ, IMAGE_SIDE, JPEG_QUALITY
 from benchmarks.simulation.scene import Scene
 from benchmarks.simulation.skills import Skills
 from benchmarks.simulation.truth import Referee
 
 _DURATIONS_S = {Fault.PAUSE: (6.0, 9.0), Fault.COVERED: (2.0, 4.0), Fault.MOVED: (0.0, 0.0)}
+_PREPARING_STEPS = 12 * CONTROL_HZ  # For each skill, which rests once it has ended.
 
 
 class World:
-    """`seeds` settle everything random, so two switchers meet the same scene and faults."""
+    """`seeds` settle everything random, so two switchers meet the same scene and faults.
+
+    The steps that are `already_done` are performed before the run, and the arm then goes home.
+    """
 
     def __init__(
-        self, scene: Scene, plan: Plan, seeds: Sequence[int], faults: Sequence[Injection]
+        self,
+        scene: Scene,
+        plan: Plan,
+        seeds: Sequence[int],
+        faults: Sequence[Injection],
+        already_done: Sequence[Step] = (),
     ) -> None:
         rng = np.random.default_rng([plan.number, *seeds])
         scene.reset(int(rng.integers(2**31)))
+        if already_done:
+            skills = Skills(scene, rng, [], self._strike)
+            for step in already_done:
+                for action in islice(skills.run(step), _PREPARING_STEPS):
+                    scene.step(action)
+            scene.send_arm_home()
         self.scene = scene
         self.plan = plan
         self._pending = list(faults)
