@@ -10,10 +10,12 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/RunSkill.action
   action/WatchStage.action
+  msg/Checks.msg
   msg/Explanation.msg
   msg/Progress.msg
   msg/Transition.msg
   srv/ArmStage.srv
+  srv/CheckStage.srv
   srv/SetPlan.srv
   srv/StartEpisode.srv
   DEPENDENCIES action_msgs std_msgs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ from stageguard_ros.embedding.arguments import Location, location, robot_from, s
 from stageguard_ros.embedding.clock import StepClock
 from stageguard_ros.embedding.mailbox import Mailbox
 from stageguard_ros.embedding.results import Audit, Run, Step, Transition, Update
+from stageguard_ros.embedding.signals import signal_names, with_signals
 from stageguard_ros.files.folders import shipped
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.monitor_factory import MonitorFactory
@@ -61,6 +63,7 @@ class StageMonitor:
         self._warn()
         if self._live:
             self._live.start()
+            atexit.register(self.close)  # Exiting in mid-inference can abort the process.
 
     @classmethod
     def load(
@@ -84,8 +87,9 @@ class StageMonitor:
             settings: The monitor's and the back end's, such as `mode`, `rate_hz` or `backend`.
         """
         tracking, backend = settings_from(settings, MonitorSettings())
-        own = robot_from(robot)
-        factory = MonitorFactory(location(model, "model"), location(task, "task"), own, backend)
+        bundle = Bundle.find(location(model, "model"))
+        plan, own = bundle.task(location(task, "task")), robot_from(robot)
+        factory = MonitorFactory(bundle.folder, plan, with_signals(own, plan, bundle), backend)
         return cls(factory, own, tracking, background, checks)
 
     @property
@@ -99,9 +103,14 @@ class StageMonitor:
         return self._joints
 
     @property
+    def signals(self) -> tuple[str, ...]:
+        """The keys that `step` reads in `signals`: what conditions name besides joint positions."""
+        return signal_names(self._task, self._factory.spec.joint_names)
+
+    @property
     def stages(self) -> tuple[str, ...]:
         """The names of the plan's stages, as written, for `check` and `arm`."""
-        return tuple(stage.name for stage in self._task.leaves)
+        return tuple(dict.fromkeys(stage.written_name for stage in self._task.leaves))
 
     @property
     def instruction(self) -> str:
@@ -117,19 +126,23 @@ class StageMonitor:
     ) -> Update:
         """Show the monitor one moment. Call it at any rate; it decides at its own `rate_hz`.
 
-        A call that raises `StageGuardError` has changed nothing.
+        Keys that it does not need are ignored. A call that is refused has changed nothing.
 
         Args:
             images: RGB uint8 of shape (height, width, 3), or PIL images, for each of `cameras`.
-            joints: A position for each of `joints`. Here and in `images`, other keys are ignored.
+            joints: A position for each of `joints`.
             time_s: When this was sensed, on any one clock. The default is now.
-            signals: Numbers or Booleans, by the names that the task's conditions use.
+            signals: Numbers or Booleans, for any of `signals` that has a reading.
         """
         self._require_open()
         stamp_ns = self._clock.stamp(time_s)
-        batch: list[Sample] = [] if signals is None else [samples.signals_of(signals, stamp_ns)]
-        batch.append(samples.joints_of(joints, self._joints, stamp_ns))
-        batch += samples.frames_of(images, self._factory.spec, stamp_ns)
+        batch: list[Sample] = [
+            samples.joints_of(joints, self._joints, stamp_ns),
+            samples.signals_of(
+                signals, self.signals, stamp_ns
+            ),  # Second, for its efforts to count.
+            *samples.frames_of(images, self._factory.spec, stamp_ns),
+        ]
         self._clock.advance(stamp_ns, is_given=time_s is not None)
         if self._live:
             self._live.watch_inference()
@@ -187,6 +200,7 @@ class StageMonitor:
             return
         self._closed = True
         if self._live:
+            atexit.unregister(self.close)
             self._live.stop("the monitor is closed")
         if not (self._live and self._live.is_alive):  # It may be stuck in the student's memory.
             self._factory.student.close()
@@ -198,7 +212,8 @@ class StageMonitor:
         self.close()
 
     def _update(self) -> Update:
-        status, leaves = self._mailbox.latest().status, self._task.leaves
+        latest, leaves = self._mailbox.latest(), self._task.leaves
+        status = latest.status
         staleness = "" if status.state is State.UNKNOWN else self._staleness(status)
         return Update(
             transitions=self._mailbox.take(),
@@ -208,6 +223,7 @@ class StageMonitor:
             stage_progress=status.stage_progress,
             task_progress=status.task_progress,
             reason=staleness or status.reason,
+            needs_skill=latest.needs_skill and not staleness,
         )
 
     def _staleness(self, status: Status) -> str:

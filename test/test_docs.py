@@ -1,5 +1,6 @@
 import re
 from dataclasses import fields
+from textwrap import dedent
 
 import pytest
 
@@ -45,6 +46,22 @@ def test_links_lead_somewhere_and_commands_parse(page):
     script = "".join(blocks(page, "bash")).replace("\\\n", " ")
     for command in re.findall(r"^stageguard ([^#\n]*)", script, re.MULTILINE):
         assert build_parser().parse_args(command.split()).run
+
+
+def shown_part(path):
+    """What lies between the file's markers, or else all but its docstring."""
+    text = path.read_text()
+    if marked := re.search(r"^ *# \[start\]\n(.*?)^ *# \[end\]$", text, re.DOTALL | re.MULTILINE):
+        return dedent(marked[1]).strip()
+    return re.sub(r'\A""".*?"""', "", text, flags=re.DOTALL).strip()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_python_block_is_an_example_file(page):
+    for before, code in re.findall(r"(?m)^(.*)\n```python\n((?s:.*?))```", page.read_text()):
+        named = re.fullmatch(r"<!-- (examples/python/\w+\.py) -->", before)
+        assert named, f"no <!-- examples/python/NAME.py --> stands before:\n{code}"
+        assert dedent(code).strip() == shown_part(ROOT / named[1])
 
 
 def test_the_example_files_load(tmp_path):

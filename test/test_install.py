@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import example
+from support.examples import EXAMPLES
 
 ROS_VARIABLES = ("PYTHONPATH", "LD_LIBRARY_PATH", "AMENT_PREFIX_PATH", "VIRTUAL_ENV")
 
@@ -54,6 +55,13 @@ def test_the_installed_command_runs_the_shipped_student_and_a_users_bundle(home,
             run("venv/bin/stageguard", "audit", example.BAG, "--json", "--mcap", *model, cwd=home)
         )
         example.assert_true_transitions(example.events_of(result["episodes"][0]))
+
+
+def test_the_readmes_python_prints_the_example_recordings_transitions(home):
+    printed = run("venv/bin/python", EXAMPLES / "quickstart.py", cwd=home)
+    lines = [line.split() for line in printed.splitlines()]
+    example.assert_true_transitions([(float(words[0]), *words[2:4]) for words in lines])
+    assert lines[2][-1] == "dropped"
 
 
 def test_a_command_that_needs_more_says_what_to_install(home):

@@ -72,6 +72,7 @@ class Auditor:
 
     def _audit(self, entry: Entry, tick: Callable[[float], None]) -> Result:
         job, episode = self._job, entry.episode
+        self._rig.check(job.task, episode)
         monitor = self._factory.create(job.monitor)
         monitor.start_episode(str(entry.id), origin_ns=0)
         statuses: list[Status] = []

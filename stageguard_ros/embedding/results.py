@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stageguard_ros.core import events
+from stageguard_ros.core.plan.precedence import leaf_name
 from stageguard_ros.core.samples import Pixels
 
 
@@ -15,7 +16,8 @@ class Transition:
     """Something that happened once, `time_s` seconds after the episode's first step.
 
     `kind` is advance, regress, stall, resume, timeout, blind or sighted. A regress, a stall and a
-    timeout have a `cause`, such as dropped. For the other kinds it is empty.
+    timeout have a `cause`, such as dropped. For the other kinds it is empty. `repetition` counts
+    the times of a repeated stage from 1, and is 0 for any other.
     """
 
     time_s: float
@@ -23,9 +25,11 @@ class Transition:
     stage: str
     cause: str = ""
     reason: str = ""
+    repetition: int = 0
 
     def __str__(self) -> str:
-        details = "  ".join(filter(None, (self.stage, self.cause, self.reason)))
+        leaf = leaf_name(self.stage, self.repetition)
+        details = "  ".join(filter(None, (leaf, self.cause, self.reason)))
         return f"{self.time_s:7.1f} s  {self.kind:<8} {details}".rstrip()
 
 
@@ -35,7 +39,8 @@ class Update:
 
     `state` is unknown, idle, tracking, stalled or finished, and `reason` says why it is unknown,
     or what holds an advance back. `stage` and its `instruction` are empty once the plan is
-    finished. Progress runs from 0 to 1.
+    finished. Progress runs from 0 to 1. `needs_skill` says that the monitor can see and has seen
+    the stage not done, so acting only on it never starts a stage that is done already.
     """
 
     transitions: tuple[Transition, ...]
@@ -45,6 +50,7 @@ class Update:
     stage_progress: float
     task_progress: float
     reason: str
+    needs_skill: bool
 
     @property
     def finished(self) -> bool:
@@ -87,4 +93,5 @@ class Audit:
 
 def transition_of(event: events.Transition) -> Transition:
     cause = event.diagnosis.cause.value if event.diagnosis else ""
-    return Transition(event.time_s, event.kind.value, event.stage, cause, event.reason)
+    details = cause, event.reason, event.repetition
+    return Transition(event.time_s, event.kind.value, event.stage, *details)

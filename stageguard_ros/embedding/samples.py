@@ -44,9 +44,11 @@ def joints_of(joints: object, names: tuple[str, ...], stamp_ns: int) -> JointSam
     return JointSample(stamp_ns, names, [_finite(given[n], f"joint '{n}'") for n in names])
 
 
-def signals_of(signals: object, stamp_ns: int) -> SignalSample:
-    given = _named(signals, "signals", (), "{'vacuum': True}", "")
-    return SignalSample(stamp_ns, {n: _number(v, f"signal '{n}'") for n, v in given.items()})
+def signals_of(signals: object, names: tuple[str, ...], stamp_ns: int) -> SignalSample:
+    """One that is left out or None has no new reading, and goes stale in time."""
+    given = _named({} if signals is None else signals, "signals", (), "{'vacuum': True}", "")
+    read = (name for name in names if given.get(name) is not None)
+    return SignalSample(stamp_ns, {name: _number(given[name], f"signal '{name}'") for name in read})
 
 
 def _named(

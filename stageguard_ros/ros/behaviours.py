@@ -1,5 +1,7 @@
 """py_trees behaviours. Pass a node to the tree's `setup(node=...)`, and spin it between ticks."""
 
+import math
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,9 +11,64 @@ from py_trees.decorators import Decorator
 from rclpy.action import ActionClient
 
 from stageguard_ros import action
+from stageguard_ros.core.errors import listing
 from stageguard_ros.core.execution.watch import Conclusion, Ending
+from stageguard_ros.msg import Checks
 from stageguard_ros.ros.executor.goals import WatchGoal
 from stageguard_ros.ros.executor.settings import SILENCE_S
+
+
+def _node_of(behaviour: Behaviour, arguments: dict[str, Any]) -> Any:
+    if "node" not in arguments:
+        raise KeyError(f"{behaviour.name} needs a node; call the tree's setup(node=your_node)")
+    return arguments["node"]
+
+
+class CheckStage(Behaviour):
+    """A condition, which succeeds if the stage's end state is true now. It is never RUNNING.
+
+    With `expected=False` it succeeds if the end state is false. Either way it fails when the
+    monitor cannot tell, is silent or has only old data. `answer` is True, False, or then None.
+    """
+
+    def __init__(
+        self,
+        stage: str,
+        monitor: str = "stageguard",
+        silence_s: float = SILENCE_S,
+        expected: bool = True,
+    ) -> None:
+        super().__init__(f"Is {stage} {'done' if expected else 'not done'}?")
+        self.answer: bool | None = None
+        self._stage, self._monitor, self._silence_s = stage, monitor, silence_s
+        self._expected = expected
+        self._heard: tuple[Checks, float] | None = None  # With the earliest it can have arrived.
+        self._taken_s = -math.inf
+
+    def setup(self, **kwargs: Any) -> None:
+        self._taken_s = time.monotonic()
+        _node_of(self, kwargs).create_subscription(Checks, f"{self._monitor}/checks", self._hear, 1)
+
+    def update(self) -> Status:
+        self.answer, self.feedback_message = self._look_up()
+        return Status.SUCCESS if self.answer == self._expected else Status.FAILURE
+
+    def _hear(self, checks: Checks) -> None:
+        # While the node is not spun a message waits, so only the one before it bounds its age.
+        self._heard, self._taken_s = (checks, self._taken_s), time.monotonic()
+
+    def _look_up(self) -> tuple[bool | None, str]:
+        if not (heard := self._heard) or time.monotonic() - heard[1] > self._silence_s:
+            return None, f"nothing new on {self._monitor}/checks"
+        checks = heard[0]
+        if self._stage not in checks.stages:
+            return None, f"there is no stage '{self._stage}'; use one of {listing(checks.stages)}"
+        index = checks.stages.index(self._stage)
+        if checks.answers[index] not in (Checks.YES, Checks.NO):
+            return None, checks.reasons[index]
+        if checks.data_age_s > self._silence_s:
+            return None, f"the monitor's data is over {self._silence_s:g} s old"
+        return checks.answers[index] == Checks.YES, ""
 
 
 class WatchStage(Behaviour):
@@ -36,11 +93,8 @@ class WatchStage(Behaviour):
         return bool(self._goal and self._goal.can_see)
 
     def setup(self, **kwargs: Any) -> None:
-        if "node" not in kwargs:
-            raise KeyError(f"{self.name} needs a node; call the tree's setup(node=your_node)")
-        self._client = ActionClient(
-            kwargs["node"], action.WatchStage, f"{self._monitor}/watch_stage"
-        )
+        node = _node_of(self, kwargs)
+        self._client = ActionClient(node, action.WatchStage, f"{self._monitor}/watch_stage")
 
     def initialise(self) -> None:
         self.outcome = self.outcome_stage = self.feedback_message = ""

@@ -30,6 +30,9 @@ class NodeSettings(Schema):
         "", "The journal file. Empty means one for this node under `$ROS_HOME/stageguard`."
     )
     explain: bool = setting(True, "Let the student word explanations, in a low-priority process.")
+    checks: bool = setting(
+        True, "Judge every stage, for `~/checks` and `~/check_stage`. Off is quicker past four."
+    )
     autostart: bool = setting(True, "Configure and activate at start-up.")
 
     def cameras(self, names: Sequence[str], robot: Robot) -> dict[str, str]:

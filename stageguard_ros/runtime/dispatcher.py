@@ -68,7 +68,8 @@ class Dispatcher:
             status = self._delivered.status
             if update.status.state is State.UNKNOWN:
                 status = replace(status, state=State.UNKNOWN, reason=update.status.reason)
-            self._deliver(replace(self._delivered, status=status, transitions=(), prediction=None))
+            repeated = replace(self._delivered, status=status, transitions=(), prediction=None)
+            self._deliver(replace(repeated, checks=dict.fromkeys(repeated.checks)))  # Now stale.
         self._waiting.append((update, self._write, time.monotonic() + _DISK_PATIENCE_S))
 
     def _is_ready(self, update: Update, write: Future[None], deadline_s: float) -> bool:

@@ -17,13 +17,15 @@ from stageguard_ros.runtime.student import BundleStudent
 class MonitorFactory:
     """Loads the student once, for any number of monitors, of which one may run at a time.
 
-    `robot` is the user's robot file, completed from the bundle's.
+    `robot` is the user's robot file, completed from the bundle's. `bundle_stamps` are those of
+    the bundle's files before they were loaded.
     """
 
     def __init__(
         self, model: str | Path, task: str | Path | Task, robot: Robot, backend: BackendSettings
     ) -> None:
         self.bundle = bundle = Bundle.open(model)
+        self.bundle_stamps = bundle.stamps()
         self.task = task if isinstance(task, Task) else bundle.task(task)
         self.robot = bundle.robot(robot)
         self.spec = bundle.manifest.inputs

@@ -1,7 +1,7 @@
 """The action, its wrappers, and the views for people."""
 
-import re
 import signal
+import time
 
 import pytest
 
@@ -13,10 +13,12 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import Image
 
 from stageguard_ros.action import WatchStage
-from stageguard_ros.msg import Explanation, Progress, Transition
+from stageguard_ros.msg import Checks, Explanation, Progress, Transition
+from stageguard_ros.ros.executor.goals import WatchGoal
 from stageguard_ros.ros.viewer import View
 from stageguard_ros.sensors.intake import decode
-from support import example
+from stageguard_ros.srv import CheckStage
+from support.examples import run_example
 from support.robot import RecordedRobot
 
 UNLIT_S, LIT_S = 1.0, 6.0
@@ -66,10 +68,7 @@ def test_the_action_ends_in_each_outcome_with_the_matching_status(peer, robot):
 
 
 def from_the_docs(name):
-    page, names = (example.ROOT / "docs/executor.md").read_text(), {}
-    for code in re.findall(r"```python\n(.*?)```", page, re.S):
-        exec(code, names)
-    return names[name]
+    return run_example(name)[name]
 
 
 def test_the_branching_in_the_docs_knows_the_causes():
@@ -124,6 +123,103 @@ def test_a_behaviour_tree_runs_its_skill_until_the_monitor_says_so(peer, robot):
     peer.until(lambda: peer.transitions[-1].kind == "regress")
     assert watch.cause == peer.transitions[-1].cause != ""
     assert "stove" in watch.cause_text
+
+
+def test_checks_answer_beside_a_running_watch_and_leave_it_alone(peer, robot):
+    py_trees = pytest.importorskip("py_trees")
+    from stageguard_ros.ros import behaviours
+
+    status, stove = py_trees.common.Status, "turn_on_stove"
+    lit, unlit = (behaviours.CheckStage(stove, silence_s=30, expected=e) for e in (True, False))
+    skill = py_trees.behaviours.Running("light it")
+    subtree = py_trees.trees.BehaviourTree(run_example("unless_done")["unless_done"](stove, skill))
+    for each in (lit, unlit, subtree):
+        each.setup(node=peer.node)
+
+    def ticked(answer):
+        peer.until(
+            lambda: lit.tick_once() or unlit.tick_once() or lit.answer is answer is unlit.answer
+        )
+        return lit.status, unlit.status
+
+    def ask(stage):
+        response = peer.call(CheckStage, "check_stage", stage=stage)
+        return response.success, response.answer, response.reason or response.message
+
+    client = ActionClient(peer.node, WatchStage, "stageguard/watch_stage")
+    peer.until(client.server_is_ready)
+    watch = WatchGoal(client, stove, silence_s=30)
+    peer.until(lambda: watch.can_see)
+    peer.until_state("tracking")
+    attempt = peer.progress[-1].attempt
+    assert ticked(False) == (status.FAILURE, status.SUCCESS)
+    assert ask(stove) == ask("place_pot") == (True, "no", "")
+    success, answer, message = ask("fly")
+    assert (success, answer, "no stage 'fly'" in message) == (False, "unknown", True)
+    assert (watch.conclusion(), peer.events) == (None, [])
+
+    robot.goal_s = LIT_S
+    peer.until(lambda: ask("pick_pot") and watch.conclusion())
+    peer.until(lambda: peer.transitions and robot.at_s >= LIT_S)
+    assert watch.conclusion().ending.value == "done"
+    assert [(t.kind, t.attempt) for t in peer.transitions] == [("advance", attempt)]
+    assert ticked(True) == (status.SUCCESS, status.FAILURE)
+    assert ask(stove) == (True, "yes", "")
+    peer.until(lambda: subtree.tick() or subtree.root.status is status.SUCCESS)
+    assert skill.status is status.INVALID
+
+    robot.covered = True
+    assert ticked(None) == (status.FAILURE, status.FAILURE)
+    peer.until(lambda: lit.tick_once() or "blank" in lit.feedback_message)
+    assert ask(stove) == (True, "unknown", lit.feedback_message)
+    assert peer.change_state("deactivate")
+    response = peer.call(CheckStage, "check_stage", stage=stove)
+    assert (response.success, response.inactive, response.answer) == (False, True, "unknown")
+
+
+def test_checks_are_unknown_once_the_data_stops_even_for_a_finished_plan(peer, tmp_path):
+    (task := tmp_path / "task.yaml").write_text(
+        "name: t\nstages: [{name: light, instruction: turn on the stove}]"
+    )
+    RecordedRobot(peer, LIT_S)
+    peer.start_monitor(task=task, explain=False, watchdog_s=1.0, stale_s=30)
+    checks = peer.listen(Checks, "stageguard/checks", 1)
+    peer.until_state("finished")
+    peer.until(lambda: checks and checks[-1].answers == ["yes"])
+    for timer in peer.node.timers:
+        timer.cancel()
+    peer.until(lambda: checks[-1].answers == ["unknown"] and checks[-1].data_age_s > 2)
+    response = peer.call(CheckStage, "check_stage", stage="light")
+    assert (response.answer, response.reason) == ("unknown", "there is no fresh decision")
+
+
+def test_the_condition_trusts_neither_silence_old_data_nor_a_message_that_waited(peer):
+    pytest.importorskip("py_trees")
+    from stageguard_ros.ros import behaviours
+
+    lit, other = (behaviours.CheckStage(stage, silence_s=0.5) for stage in ("light", "fly"))
+    publisher = peer.node.create_publisher(Checks, "stageguard/checks", 1)
+    for each in (lit, other):
+        each.setup(node=peer.node)
+
+    def say(data_age_s):
+        fields = {"stages": ["light"], "answers": ["yes"], "reasons": [""]}
+        publisher.publish(Checks(data_age_s=data_age_s, **fields))
+
+    def tick(behaviour):
+        behaviour.tick_once()
+        return behaviour.status.name, behaviour.answer, behaviour.feedback_message
+
+    silent = ("FAILURE", None, "nothing new on stageguard/checks")
+    assert tick(lit) == silent
+    peer.until(lambda: say(9.0) or "s old" in tick(lit)[2])
+    assert (lit.status.name, lit.answer) == ("FAILURE", None)
+    peer.until(lambda: say(0.0) or "no stage 'fly'" in tick(other)[2])
+    peer.until(lambda: say(0.0) or tick(lit) == ("SUCCESS", True, ""))
+    time.sleep(0.6)  # The last message waits, with the node not spun.
+    assert tick(lit) == silent
+    peer.wait(0.1)
+    assert tick(lit) == silent
 
 
 def test_people_can_watch_in_a_terminal_and_on_an_image(peer):

@@ -10,8 +10,6 @@ from rclpy.node import Node
 
 from stageguard_ros.core.events import Update
 from stageguard_ros.core.live import LiveMonitor
-from stageguard_ros.core.monitor import Monitor
-from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.files.journal import Journal, Recovery
 from stageguard_ros.files.yaml_files import load_robot
@@ -25,10 +23,9 @@ from stageguard_ros.ros.monitor.watch_server import WatchServer
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.background_explainer import BackgroundExplainer
-from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.dispatcher import Dispatcher
 from stageguard_ros.runtime.done_frames import read_done_frames
-from stageguard_ros.runtime.student import BundleStudent
+from stageguard_ros.runtime.monitor_factory import MonitorFactory
 
 _HEARTBEAT_S = 0.4
 _TICKS_PER_SURVEY = 5
@@ -63,14 +60,14 @@ class Pipeline:
         tracking = parameters.read(node, MonitorSettings)
         backend = parameters.read(node, BackendSettings)
         robot = load_robot(Path(settings.robot).expanduser() if settings.robot else None)
-        self._bundle = bundle = Bundle.open(settings.model)
-        self._bundle_stamps = bundle.stamps()
-        task, robot = bundle.task(settings.task), bundle.robot(robot)
-        spec = bundle.manifest.inputs
+        factory = MonitorFactory(settings.model, settings.task, robot, backend)
+        self._bundle = bundle = factory.bundle
+        self._bundle_stamps = factory.bundle_stamps
+        task, robot, spec = factory.task, factory.robot, factory.spec
 
-        self._student = BundleStudent(bundle, backend)
+        self._student = factory.student
         outbox = SimpleQueue[Update | None]()
-        monitor = Monitor(StudentPredictor(self._student), task, tracking, robot, outbox)
+        monitor = factory.create(tracking, outbox, settings.checks)
         self._live = LiveMonitor(monitor, settings.watchdog_s)
         resources.callback(self._close_student)
         self._inputs = Inputs(node, settings, spec, robot, self._live.add, self._diagnostics.note)
@@ -83,7 +80,9 @@ class Pipeline:
             bundle, backend, settings.explain, self._outputs.publish_explanation
         )
         resources.callback(self._explainer.close)
-        services = Services(node, monitor, bundle.manifest.tasks, lambda: self._active)
+        services = Services(
+            node, monitor, bundle.manifest.tasks, lambda: self._active, lambda: self._outputs.latest
+        )
         resources.callback(services.close)
         self._watches = WatchServer(node, monitor, lambda: self._active)
         resources.callback(self._watches.close)
@@ -91,6 +90,7 @@ class Pipeline:
         resources.callback(self._annotated.close)
         listeners = [self._publish_transitions, self._outputs.publish_progress, self._watches.hear]
         listeners += [self._annotated.hear, self._explainer.submit, self._diagnostics.hear]
+        listeners += [self._outputs.publish_checks]
         self._dispatcher = Dispatcher(outbox, journal, listeners)
         resources.callback(self._dispatcher.close)
 
@@ -151,5 +151,5 @@ class Pipeline:
         troubles = [*self._dispatcher.troubles.copy().values()]
         troubles += [_BUNDLE_CHANGED] * self._bundle_changed
         warnings = [*live.monitor.warnings, *self._inputs.warnings, *filter(None, troubles)]
-        if outputs.status:
-            self._diagnostics.report(outputs.status, values, warnings)
+        if outputs.latest:
+            self._diagnostics.report(outputs.latest.status, values, warnings)

@@ -1,4 +1,4 @@
-"""The services through which an executor commands the monitor."""
+"""The services through which an executor commands and asks the monitor."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,10 +6,12 @@ from typing import Any
 from rclpy.node import Node
 
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.events import Update
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.yaml_files import parse_task
-from stageguard_ros.srv import ArmStage, SetPlan, StartEpisode
+from stageguard_ros.ros.monitor.checks import ANSWERS, why_unknown
+from stageguard_ros.srv import ArmStage, CheckStage, SetPlan, StartEpisode
 
 INACTIVE = "the monitor is inactive; activate it first"
 
@@ -18,16 +20,23 @@ Handler = Callable[[Any, Any], None]
 
 class Services:
     def __init__(
-        self, node: Node, monitor: Monitor, tasks: tuple[Task, ...], is_active: Callable[[], bool]
+        self,
+        node: Node,
+        monitor: Monitor,
+        tasks: tuple[Task, ...],
+        is_active: Callable[[], bool],
+        latest: Callable[[], Update | None],
     ) -> None:
         self._node = node
         self._monitor = monitor
         self._tasks = {task.name: task for task in tasks}
         self._is_active = is_active
+        self._latest = latest
         self._services = [
             self._serve(SetPlan, "~/set_plan", self._set_plan),
             self._serve(ArmStage, "~/arm_stage", self._arm_stage),
             self._serve(StartEpisode, "~/start_episode", self._start_episode),
+            self._serve(CheckStage, "~/check_stage", self._check_stage),
         ]
 
     def close(self) -> None:
@@ -65,3 +74,9 @@ class Services:
 
     def _start_episode(self, request: Any, response: Any) -> None:
         response.episode_id = self._monitor.start_episode(request.episode_id)
+
+    def _check_stage(self, request: Any, response: Any) -> None:
+        answer = self._monitor.check(request.stage)
+        response.answer = ANSWERS[answer]
+        if answer is None:
+            response.reason = why_unknown(self._latest(), request.stage)
