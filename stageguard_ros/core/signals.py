@@ -84,9 +84,7 @@ class SignalSource:
                 f"{where} has the column '{column}'; write a name, or an element as in "
                 "'observation.wrench[2]'"
             )
-        is_latched = fields.says("stale_s", (_NEVER, "inf", ".inf"))
-        stale_s = math.inf if is_latched else fields.duration_s("stale_s")
-        return cls(topic, field, column, fields.flag("norm"), stale_s)
+        return cls(topic, field, column, fields.flag("norm"), _stale_s(fields))
 
     def to_dict(self) -> dict[str, Any]:
         usual = asdict(SignalSource())
@@ -99,6 +97,15 @@ def by_topic(sources: Mapping[str, SignalSource]) -> dict[str, dict[str, SignalS
     for name, source in sources.items():
         topics.setdefault(source.topic, {})[name] = source
     return topics
+
+
+def _stale_s(fields: Fields) -> float | None:
+    if fields.says("stale_s", (_NEVER, "inf", ".inf")):
+        return math.inf
+    try:
+        return fields.duration_s("stale_s")
+    except StageGuardError as error:
+        raise StageGuardError(f"{error}, or '{_NEVER}'") from error
 
 
 def _subscript(text: str) -> Step:

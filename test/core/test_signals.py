@@ -96,7 +96,7 @@ def test_a_condition_that_cannot_be_meant_is_refused(conditions, message):
         ({"topic": "ft", "field": "__class__"}, "write a path"),
         ({"column": "ft", "field": "z"}, "a field but no topic"),
         ({"column": "ft[2"}, "write a name, or an element"),
-        ({"stale_s": "0"}, "must be above 0"),
+        ({"stale_s": "0"}, "must be above 0.* or 'never'"),
         ({"norm": "l2"}, "true or false"),
         ({"topics": "ft"}, "did you mean 'topic'"),
     ],

@@ -49,7 +49,7 @@ class Aligner:
         self._joints: dict[tuple[str, ...], deque[JointSample]] = {}
         self._names: dict[str, None] = {}  # Of all joints heard, needed or not.
         self._arrivals_ns: dict[str, int] = {}  # The newest stamp when each camera was last heard.
-        self._leader: Sample | None = None  # The one with the newest stamp.
+        self._leader: Frame | JointSample | None = None  # The one with the newest stamp.
         self._first_ns: int | None = None
         self._newest_ns = 0
         self._due_ns: int | None = None
@@ -106,7 +106,7 @@ class Aligner:
         # The allowance keeps a jittery camera that runs at the decision rate from losing frames.
         return self._due_ns is None or stamp_ns + self._period_ns // 4 >= self._due_ns
 
-    def _accept(self, sample: Sample) -> bool:
+    def _accept(self, sample: Frame | JointSample) -> bool:
         """Drop repeated and late samples. A long step back is a new timeline: start afresh."""
         stream: Sequence[Sample] | None = (
             self._frames.get(sample.camera)
@@ -160,7 +160,7 @@ class Aligner:
         )
 
 
-def _skew(ahead: Sample, behind: Frame) -> str:
+def _skew(ahead: Frame | JointSample, behind: Frame) -> str:
     stream = f"camera {ahead.camera}" if isinstance(ahead, Frame) else listing(ahead.names, 3)
     return (
         f"the stamps of {stream} are {(ahead.stamp_ns - behind.stamp_ns) / NS_PER_S:.1f} s ahead "
