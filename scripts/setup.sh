@@ -43,6 +43,10 @@ elif ! command -v colcon >/dev/null; then
 fi
 echo "Installing Python packages; the first time takes a few minutes"
 install "${requirements[@]}"
+if [ "${1:-}" = dev ]; then
+  # It asks for NumPy 1, yet runs on NumPy 2, which the tests must use.
+  install --no-deps openpi-client==0.1.2
+fi
 
 if [ -e .venv/ros-from-wheels ]; then
   # The wheels carry an include path from the machine that built them.
