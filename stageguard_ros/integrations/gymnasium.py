@@ -30,6 +30,8 @@ class MonitoredEnv(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         settings: The arguments of `StageMonitor.load`, such as `model` and `task`.
     """
 
+    _env_last_step: float  # At which `env` first terminated, and infinite until then.
+
     def __init__(
         self,
         env: gym.Env[Any, Any],
@@ -74,8 +76,8 @@ class MonitoredEnv(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         update = self._judge(observation)
         info = _info(update, info) | {"env_reward": reward, "env_terminated": bool(terminated)}
         if terminated:
-            self._env_ended_at = min(self._env_ended_at, self._steps)
-        overtime_s = (self._steps - self._env_ended_at) / self._control_hz
+            self._env_last_step = min(self._env_last_step, self._steps)
+        overtime_s = (self._steps - self._env_last_step) / self._control_hz
         if self._progress_reward:
             reward = self._earned(update)
         elif overtime_s > 0:  # Or a sparse reward would be paid again at every step of the grace.
@@ -88,8 +90,7 @@ class MonitoredEnv(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         super().close()
 
     def _begin(self) -> None:
-        self._steps, self._paid = 0, 0.0
-        self._env_ended_at: float = math.inf  # A step count.
+        self._steps, self._env_last_step, self._paid = 0, math.inf, 0.0
 
     def _judge(self, observation: Any) -> Update:
         time_s = self._steps / self._control_hz
