@@ -77,8 +77,10 @@ class LiveMonitor:
             self.monitor.lose_sight(reason, abandon_inference=True)
 
     def _work(self) -> None:
-        while self._wake.wait() and not self._stopping.is_set():
+        while self._wake.wait():
             self._wake.clear()
+            if self._stopping.is_set():  # After the clearing, which may have swallowed its wake.
+                return
             self._busy_since_s = started_s = self._clock()
             try:
                 update = self.monitor.step(now_s=started_s)

@@ -48,7 +48,8 @@ def settings_from(
 def _amended(defaults: S, given: Mapping[str, object]) -> S:
     values: dict[str, Any] = {}
     for item in fields(defaults):
-        kind, value = type(item.default), given.get(item.name, getattr(defaults, item.name))
+        default = getattr(defaults, item.name)
+        kind, value = type(default), given.get(item.name, default)
         accepted, words = _ACCEPTED[kind]
         if not isinstance(value, accepted):
             raise StageGuardError(f"{item.name} is {value!r}; give {words}")

@@ -1,5 +1,7 @@
 """Inference on a thread. The tests hold it at a gate, so that none depends on its speed."""
 
+import subprocess
+import sys
 import threading
 import time
 from queue import SimpleQueue
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 
 from stageguard_ros.core.monitor import Monitor
+from support.example import ROOT
 from support.stepping import LIGHTING, LIT, held
 
 PATIENCE_S = 60  # Only so that a broken test ends.
@@ -151,3 +154,17 @@ def test_closing_ends_the_thread(load):
     with load(background=True):
         (thread,) = set(threading.enumerate()) - before
     assert not thread.is_alive()
+
+
+def test_a_program_that_never_closes_it_exits_cleanly_in_mid_inference(bundle):
+    program = """
+import atexit, sys, threading
+from stageguard_ros.api import StageMonitor, example_recording
+atexit.register(lambda: print("inference" in [thread.name for thread in threading.enumerate()]))
+monitor = StageMonitor.load(sys.argv[1], background=True)
+monitor.step(*next(monitor.read(example_recording())))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program, bundle.folder], cwd=ROOT, stdout=subprocess.PIPE
+    )
+    assert (done.returncode, done.stdout) == (0, b"False\n")
