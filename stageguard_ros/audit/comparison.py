@@ -88,16 +88,15 @@ def _brief(run: Json) -> Json:
 
 
 def _stage(name: str, runs: Sequence[Json]) -> Json:
-    completed = [run for run in runs if name in run["completed_stages"]]
     reached = sum(name in (*run["completed_stages"], *run["stage_durations_s"]) for run in runs)
-    # A run that ends at a stage that came undone says nothing about how long the stage takes.
-    timed = [run["stage_durations_s"] for run in completed if run["stage"] != name]
+    # Where a stage came undone for good, its time includes attempts that led nowhere.
+    timed = [run["stage_durations_s"] for run in runs if name in run["done_stages"]]
     durations = [each[name] for each in timed if name in each]
     quartiles = np.quantile(durations, [0.25, 0.5, 0.75]).round(3).tolist() if durations else None
     return {
         "stage": name,
         "reached": reached,
-        "completed": len(completed),
+        "completed": sum(name in run["completed_stages"] for run in runs),
         "failed": sum(run["outcome"] == FAILED and run["stage"] == name for run in runs),
         "median_s": quartiles and quartiles[1],
         "quartiles_s": quartiles and quartiles[::2],

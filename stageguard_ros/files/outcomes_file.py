@@ -32,28 +32,30 @@ class Outcomes:
 def load_outcomes(path: Path, task: Task, groups: Collection[str] = ()) -> Outcomes:
     """An outcome or a mark that is empty or `unknown` is left out.
 
-    Where a row names one of the `groups` in a column of its own, its episode is GROUP/EPISODE.
+    Where a column such as `policy` names any of the `groups`, episodes are GROUP/EPISODE.
     """
     found = Outcomes()
     with located(path):
-        for line, row in read_rows(path, ("episode", "outcome"), OUTCOMES_VERSION):
+        rows = list(read_rows(path, ("episode", "outcome"), OUTCOMES_VERSION))
+        naming = [c for c in _GROUP_COLUMNS if any(row.get(c) in groups for _, row in rows)]
+        for line, row in rows:
             with located(f"line {line}"):
                 if (outcome := row["outcome"].lower()) not in _UNSAID:
                     run = _true_run(outcome, row.get("never_done", ""), task)
-                    if found.runs.setdefault(_episode(row, groups), run) != run:
+                    if found.runs.setdefault(_episode(row, naming), run) != run:
                         raise StageGuardError(
                             f"'{row['episode']}' has another outcome above; keep one"
                             + ", or name each as FOLDER/EPISODE" * bool(groups)
                         )
                 if row.get("mark", row.get("event", "")).lower() not in _UNSAID:
-                    _add(_mark(row, task), found.marks.setdefault(_episode(row, groups), []))
+                    _add(_mark(row, task), found.marks.setdefault(_episode(row, naming), []))
         if not (found.runs or found.marks):
             raise StageGuardError("has no outcomes; add a row for each episode")
     return found
 
 
-def _episode(row: dict[str, str], groups: Collection[str]) -> str:
-    named = [row[column] for column in _GROUP_COLUMNS if row.get(column) in groups]
+def _episode(row: dict[str, str], group_columns: list[str]) -> str:
+    named = [row[column] for column in group_columns if row[column]]
     return "/".join([*named[:1], episode_key(row["episode"])])
 
 

@@ -199,7 +199,7 @@ def test_true_outcomes_correct_the_rate_of_their_own_group(compared):
     assert (a["successes"], a["corrected"]["value"]) == (4, round((4 + 8 / 4 + 2) / 14, 4))
     assert a["corrected"]["interval"][0] < 0.35 < 0.75 < a["corrected"]["interval"][1]
     assert (b["corrected"], b["unused_outcomes"]) == (None, ["r8"])
-    assert "False successes: 0. Missed successes: 1." in describe(found)
+    assert "Wrongly called a success: 0 of 2; a failure: 1 of 4." in describe(found)
 
 
 def outcomes(tmp_path, *texts):
@@ -216,7 +216,7 @@ def outcomes(tmp_path, *texts):
     [
         ["old/run_1,failed\nnew/run_1,success\nx7,failed\nof_another_night,failed"],
         ["old/run_1.mcap,failed\nnew/run_1.mcap,success\nold/7,failed"],
-        ["Policy;Episode;Outcome\nold;run_1;failed\nnew;run_1;success\nACT;x7.mcap;failed"],
+        ["Policy;Episode;Outcome\nold;run_1;failed\nnew;run_1;success\n;x7.mcap;0\nother;x7;1"],
         ["run_1,failed\nx7,failed", "run_1,success"],
     ],
 )

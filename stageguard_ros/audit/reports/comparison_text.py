@@ -142,11 +142,12 @@ def _correction(name: str, corrected: Json | None) -> str:
         return f"{name}: no run has a true outcome, so its rate is not corrected."
     strata = corrected["by_verdict"]
     checked = sum(its["checked"] for its in strata.values())
+    called, failed = strata[SUCCESS], strata[FAILED]
     unchecked = [verdict for verdict, its in strata.items() if its["runs"] and not its["checked"]]
     return (
         f"{name}, corrected by {checked} of its true outcomes: "
         f"{_share(corrected['value'], corrected['interval'])}. "
-        f"False successes: {strata[SUCCESS]['checked'] - strata[SUCCESS]['true_successes']}. "
-        f"Missed successes: {strata[FAILED]['true_successes']}."
-        + (f" To narrow it, check runs called {' and '.join(unchecked)}." if unchecked else "")
+        f"Wrongly called a success: {called['checked'] - called['true_successes']} of "
+        f"{called['checked']}; a failure: {failed['true_successes']} of {failed['checked']}."
+        + (f" None checked has the verdict {' or '.join(unchecked)}." if unchecked else "")
     )

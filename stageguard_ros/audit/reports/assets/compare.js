@@ -109,7 +109,9 @@ fill(main, {}, [
       { title: "Error", value: ({ each }) => each.error },
     ], errors)),
   section("Stages", stageTable(),
-    el("p", { class: "soft" }, "The pale bar is the share that reached the stage. Times are of the runs that completed it.")),
+    el("p", { class: "soft" },
+      "The pale bar is the share that reached the stage. A run that completed it fails there if it came " +
+      "undone for good. Times are of the runs that ended with it done.")),
   section("Failures",
     failures.length === 0 ? "None." : runTable("failures", failures,
       { title: "Cause", value: cause }, { title: "What happened", value: ({ each }) => each.cause_text })),
