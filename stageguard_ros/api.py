@@ -63,6 +63,7 @@ class StageMonitor:
         self._warn()
         if self._live:
             self._live.start()
+            self._live.give_way()
             atexit.register(self.close)  # Exiting in mid-inference can abort the process.
 
     @classmethod

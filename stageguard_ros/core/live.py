@@ -1,10 +1,13 @@
 """Runs a monitor on live data: inference on a thread of its own, and a watchdog outside it."""
 
 import logging
+import os
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.samples import Frame, Sample
@@ -47,6 +50,12 @@ class LiveMonitor:
         if not self.is_alive:  # A thread that outlived `stop` carries on when it comes unstuck.
             self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
             self._thread.start()
+
+    def give_way(self) -> None:
+        """Keep inference from preempting the thread that wakes it, for a whole time slice."""
+        if sys.platform == "linux" and self._thread and self._thread.native_id:
+            with suppress(OSError):  # Some sandboxes have no scheduling policies.
+                os.sched_setscheduler(self._thread.native_id, os.SCHED_BATCH, os.sched_param(0))
 
     def stop(self, reason: str) -> None:
         self._stopping.set()

@@ -1,5 +1,6 @@
 """Inference on a thread. The tests hold it at a gate, so that none depends on its speed."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -149,10 +150,12 @@ def test_an_inference_that_fails_makes_it_blind_until_one_works(load, gate, step
     assert later.state == "tracking"
 
 
-def test_closing_ends_the_thread(load):
+def test_its_thread_gives_way_to_the_callers_and_ends_on_closing(load):
     before = set(threading.enumerate())
     with load(background=True):
         (thread,) = set(threading.enumerate()) - before
+        policies = [os.sched_getscheduler(each) for each in (thread.native_id, 0)]
+    assert policies == [os.SCHED_BATCH, os.SCHED_OTHER]
     assert not thread.is_alive()
 
 
