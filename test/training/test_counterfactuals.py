@@ -79,6 +79,14 @@ def test_a_later_object_is_moved_early_and_the_present_stage_keeps_its_label(spl
     assert any(effects[0] == effects[2] == KEPT for effects in moved)
 
 
+def test_an_object_that_is_brought_forward_whole_is_already_done(splicer):
+    made = spliced(splicer, 2)
+    is_done = [effects[1] == DONE for _, effects in made]
+    assert is_done == [shows(each[GOAL], RED) and not shows(each[HOME], RED) for each, _ in made]
+    assert any(is_done)
+    assert all(effects[0] == KEPT for _, effects in made)
+
+
 def test_a_basket_that_was_only_nudged_is_no_evidence_of_what_is_in_it():
     video = np.stack([scene(time_s, red_goal_shows=False) for time_s in TIMES])
     undone = [image for image, e in spliced(Splicer(video, TRUTH, TIMES), 95) if e[1] == UNDONE]

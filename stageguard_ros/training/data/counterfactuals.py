@@ -2,6 +2,7 @@
 
 What a stage changed is put back as it was, which undoes that stage and no other. Or it is brought
 forward, which must not complete another. So each verdict comes to rest on its own object.
+An object that is brought forward whole, from its origin to its goal, is already done.
 """
 
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ from stageguard_ros.training.data.pasting import Clutter, aside
 # What splicing does to a stage's label. Of several, the largest counts.
 KEPT, DONE, UNKNOWN, UNDONE = range(4)
 
-_UNDO_CHANCE, _FORWARD_CHANCE = 0.45, 0.2  # For each object, in each augmented view.
+_UNDO_CHANCE, _FORWARD_CHANCE = 0.45, 0.3  # For each object, in each augmented view.
 _ASIDE_CHANCE = 0.35  # That a picked object is put back somewhere else.
 _CLUTTER_CHANCE = 0.5
 _SEAM_LEVELS, _SEAM_SHARE = 6.0, 0.6
@@ -85,17 +86,27 @@ class Splicer:
         if self._stages and rng.random() < _CLUTTER_CHANCE:
             self._clutter.add_to(image, rng)
         for first in rng.permutation(np.unique(self._objects)):
-            own = self._objects == first
-            for stage in self._choose([s for s in self._stages if own[s.index]], moment, rng):
-                if (source := self._source(stage, moment, rng)) is None:
-                    continue
-                soft, offset = _soft(stage.change, image), (0, 0)
-                is_gone = stage.index in self._picks and stage.done[moment]
-                if is_gone and rng.random() < _ASIDE_CHANCE:
-                    soft, offset = aside(self._video[source], self._video[moment], soft, rng)
-                image.paste(Image.fromarray(self._video[source]), offset, soft)
-                effects = np.maximum(effects, self._effects(stage, own, moment, source))
+            effects = np.maximum(effects, self._splice_object(image, first, moment, rng))
         return np.asarray(image), effects.astype(np.uint8)
+
+    def _splice_object(
+        self, image: Image.Image, first: int, moment: int, rng: np.random.Generator
+    ) -> NDArray[np.intp]:
+        own, effects, forward = self._objects == first, np.zeros_like(self._objects), []
+        changes = [stage for stage in self._stages if own[stage.index]]
+        for stage in self._choose(changes, moment, rng):
+            if (source := self._source(stage, moment, rng)) is None:
+                continue
+            soft, offset = _soft(stage.change, image), (0, 0)
+            is_gone = stage.index in self._picks and stage.done[moment]
+            if is_gone and rng.random() < _ASIDE_CHANCE:
+                soft, offset = aside(self._video[source], self._video[moment], soft, rng)
+            image.paste(Image.fromarray(self._video[source]), offset, soft)
+            effects = np.maximum(effects, self._effects(stage, own, moment, source))
+            forward += [] if stage.done[moment] else [stage.index]
+        if len(forward) == own.sum() == 2:
+            effects[max(forward)] = DONE
+        return effects
 
     def _choose(self, own: Sequence[_Stage], moment: int, rng: np.random.Generator) -> list[_Stage]:
         if not (done := [stage for stage in own if stage.done[moment]]):
@@ -141,4 +152,6 @@ def _soft(change: Change, image: Image.Image) -> Image.Image:
 def relabel(
     done: np.ndarray, weight: np.ndarray, effects: NDArray[np.uint8]
 ) -> tuple[np.ndarray, np.ndarray]:
-    return np.maximum(done, effects == DONE) * (effects != UNDONE), weight * (effects != UNKNOWN)
+    """A stage that was made done ahead of its turn counts in full, as no real frame shows that."""
+    weight = np.where(effects == DONE, np.ceil(weight), weight * (effects != UNKNOWN))
+    return np.maximum(done, effects == DONE) * (effects != UNDONE), weight

@@ -7,7 +7,7 @@ import numpy as np
 
 from stageguard_ros.core.plan.handling import handled_since, picks
 from stageguard_ros.training.data.changes import stage_states
-from stageguard_ros.training.data.counterfactuals import UNDONE, UNKNOWN
+from stageguard_ros.training.data.counterfactuals import DONE, UNDONE, UNKNOWN
 from stageguard_ros.training.data.demonstrations import Demonstration
 
 _LEFT_BY_OTHERS = 0.28  # Of a pick's change, beyond which more than its object has gone.
@@ -25,7 +25,8 @@ def without_flukes(demonstrations: Sequence[Demonstration]) -> list[Demonstratio
             if others and _is_fluke(each, others, camera, stage):
                 done, _ = stage_states(truth, truth.task.leaves[stage].name, each.times_s)
                 own = effects[:, :, camera]
-                own[(own == UNDONE) & done[:, None, None] & (objects == objects[stage])] = UNKNOWN
+                rests_on_it = (own == DONE) | (own == UNDONE) & done[:, None, None]
+                own[rests_on_it & (objects == objects[stage])] = UNKNOWN
         cleaned.append(replace(each, effects=effects))
     return cleaned
 
