@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from stageguard_ros.core.events import State
+from stageguard_ros.core.events import Prediction, State, Verdict
 from stageguard_ros.core.execution.executive import Executive
 from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.core.plan.conditions import Condition
@@ -17,7 +17,7 @@ from stageguard_ros.evaluation.metrics import count_events
 from stageguard_ros.recordings.labels.spans import Span, to_labels
 from support.driver import Driver
 from support.plans import TWICE, TWO_THINGS, WITH_LID
-from support.scripted import PLAN
+from support.scripted import PLAN, ns
 
 IN_ORDER = replace(TWO_THINGS, order="")
 
@@ -46,6 +46,14 @@ def test_a_member_keeps_its_own_order_and_one_gripper_holds_one_thing():
     run.see(0, 0, 0, 0)
     assert run.see(0, 1, 0, 0, times=5) == []
     assert run.see(1, 0, 1, 0, times=9) == ["advance pick_cup"]
+
+
+def test_of_two_picks_that_look_done_the_one_that_the_verifier_prefers_advances():
+    run = Driver(TWO_THINGS)
+    verdicts = {index: Verdict(done, 0) for index, done in enumerate((1, 0, 1, 0))}
+    for tick in range(9):
+        run.tracker.observe(ns(tick / 5), Prediction(verdicts, seen={0: 0.6, 2: 0.9}), {})
+    assert run.new() == ["advance pick_pen"]
 
 
 def test_a_member_that_comes_undone_is_done_again_after_the_one_in_hand():

@@ -77,14 +77,18 @@ class Grip:
 
 
 class FreeHand:
-    """Where picks may come in any order, the object of one can look like that of another."""
+    """The object of one pick can look like that of another, and a gripper holds only one."""
 
     restarts_confirmation = True
 
     def awaited(self, evidence: Evidence, stage: int) -> str:
-        task = evidence.cursor.task
-        others = {*picks(task)}.intersection(evidence.holding) - task.precedence.before[stage]
-        return "a gripper is free" if stage in picks(task) and len(others) >= evidence.hands else ""
+        task, seen = evidence.cursor.task, evidence.seen
+        if stage not in picks(task):
+            return ""
+        others = {*picks(task)} - task.precedence.before[stage] - {*task.occurrences[stage]}
+        held = others.intersection(evidence.holding)
+        likelier = {i for i in others - evidence.cursor.done if seen.get(i, 0) > seen.get(stage, 1)}
+        return "a gripper holds nothing else" if len(held | likelier) >= evidence.hands else ""
 
 
 class EarlierStages:
