@@ -28,9 +28,8 @@ def start_player(context: LaunchContext) -> list[Action]:
     command = [ExecutableInPackage("stageguard", "stageguard_ros"), "play", given["recording"]]
     # The wait is long because a first start may download the base model or build engines.
     command += ["--clock", "--wait-s=3600"]
-    command += [
-        f"--{name}={given[name]}" for name in (*ARGUMENTS, "namespace", "robot") if given[name]
-    ]
+    passed_on = (*ARGUMENTS, "namespace", "robot", "model")
+    command += [f"--{name}={given[name]}" for name in passed_on if given[name]]
     done = Shutdown(reason="the recording has ended")
     return [ExecuteProcess(cmd=command, name="play", output="screen", on_exit=done)]
 

@@ -139,9 +139,8 @@ class StageMonitor:
         stamp_ns = self._clock.stamp(time_s)
         batch: list[Sample] = [
             samples.joints_of(joints, self._joints, stamp_ns),
-            samples.signals_of(
-                signals, self.signals, stamp_ns
-            ),  # Second, for its efforts to count.
+            # After the joints, for its efforts to count.
+            samples.signals_of(signals, self.signals, stamp_ns),
             *samples.frames_of(images, self._factory.spec, stamp_ns),
         ]
         self._clock.advance(stamp_ns, is_given=time_s is not None)

@@ -77,3 +77,8 @@ def test_the_example_files_load(tmp_path):
     loaded = load_robot(tmp_path / "robot.yaml")
     assert all(vars(loaded).values())
     assert Robot.from_dict(loaded.to_dict()) == loaded
+
+
+def test_the_example_plan_loads():
+    task = parse_task(*blocks(ROOT / "docs" / "plans.md", "yaml"))
+    assert (len(task.leaves), task.leaves[-2].name, task.is_linear) == (10, "place_pen#3", False)

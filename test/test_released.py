@@ -188,6 +188,7 @@ def test_an_audits_folder_opens_whole_and_takes_a_new_audit(cli, files):
     now = json.loads(json.dumps(to_stored(read_result(path), RESULT_VERSION)))
     assert [event.pop("token") for event in now["transitions"]] == ["", ""]
     assert [event.pop("diagnosis") for event in now["transitions"]] == [None, None]
+    assert [event.pop("repetition") for event in now["transitions"]] == [0, 0]
     assert (now.pop("diagnoses"), now.pop("done_stills")) == ({}, {})
     assert now == was
 

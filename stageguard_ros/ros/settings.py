@@ -20,7 +20,7 @@ class NodeSettings(Schema):
     joint_topics: str = setting("", "JointState topics, separated by commas.")
     reliability: str = setting(
         "auto",
-        "QoS of the subscriptions. `auto` is reliable where every publisher is.",
+        "QoS for cameras and joints. `auto` is reliable where every publisher is.",
         choices=("auto", "best_effort", "reliable"),
     )
     watchdog_s: float = setting(

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stageguard_ros.core.plan.label_checks import order_warning
 from stageguard_ros.files.atomic import atomic_folder
 from stageguard_ros.files.cache import result_key
 from stageguard_ros.recordings.labelled import LabelledData
@@ -60,6 +61,9 @@ class Trainer:
         """Returns the held-out figures as text, in the first process, and in any other nothing."""
         check_replaceable(out)
         data, settings, questions = self.data, self.settings, self.questions
+        for task in () if self.init else data.tasks:
+            if warning := order_warning(task, (each.truth for each in data.of_task(task))):
+                _log.warning("Warning: %s", warning)
         rationales = None if self.distilled is None else match_rationales(self.distilled, data)
         hardware, base = Hardware.choose(settings.device), BaseModel(settings.base_model)
         with workspace(out, hardware.is_first) as work:

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from stageguard_ros.audit import auditor
 from stageguard_ros.audit.diagnoses import Diagnoses
 from stageguard_ros.audit.findings import findings
 from stageguard_ros.audit.reports.text import describe
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.stills import Stills
 from stageguard_ros.core.causes import Cause
+from stageguard_ros.runtime import monitor_factory
 from stageguard_ros.runtime.student import BundleStudent
 from support import bags, fleet
 from support.browser import press, unfit_for_a_phone
@@ -99,7 +99,7 @@ class PointingAtTheWrist(BundleStudent):
 def test_a_failed_runs_page_opens_on_the_region_beside_the_demonstration(
     cli, bundle, page, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(auditor, "BundleStudent", PointingAtTheWrist)
+    monkeypatch.setattr(monitor_factory, "BundleStudent", PointingAtTheWrist)
     bags.write_mcap(tmp_path / "run.mcap", bags.example_messages(until_s=14.6))
     model = with_done_frames(bundle, tmp_path / "model")
     audit = cli("audit", "run.mcap", "--model", model, "--no-explain", "--out", "out", "--json")

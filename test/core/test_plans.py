@@ -8,7 +8,7 @@ from stageguard_ros.core.events import Prediction, State, Verdict
 from stageguard_ros.core.execution.executive import Executive
 from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.core.plan.conditions import Condition
-from stageguard_ros.core.plan.label_checks import label_warnings
+from stageguard_ros.core.plan.label_checks import label_warnings, order_warning
 from stageguard_ros.core.plan.labels import Label, Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
@@ -155,6 +155,17 @@ def test_a_pick_is_passed_when_its_object_is_in_place_as_the_plan_reaches_it():
     assert [event.reason for event in run.events] == ["'place_cup' is already done", ""]
 
 
+@pytest.mark.parametrize(("decisions_before", "is_passed"), [(2, False), (20, True)])
+def test_an_object_that_seems_to_arrive_with_the_one_before_it_is_not_taken_to_be_there(
+    decisions_before, is_passed
+):
+    run = Driver(IN_ORDER)
+    run.see(1, 0, 0, 0, times=5)
+    run.see(1, 0, 0, 1, times=decisions_before)
+    passed = ["advance pick_pen", "advance place_pen"] * is_passed
+    assert run.see(0, 1, 0, 1, times=20) == ["advance place_cup", *passed]
+
+
 def test_a_pick_that_is_under_way_or_came_undone_is_never_passed():
     run = Driver(IN_ORDER)
     assert run.see(0, 0, 0, 0) + run.see(0, 1, 0, 0, times=9) == []
@@ -172,6 +183,14 @@ def test_no_skill_is_needed_until_its_stage_has_been_seen_not_done():
             needed[stage.name].append(run.tracker.needs_skill)
     assert [any(its) for its in needed.values()] == [False, False, True]
     assert [event.kind.value for event in run.events] == ["advance"] * 2
+
+
+def test_an_object_that_someone_puts_in_place_while_the_monitor_is_idle_is_passed():
+    run = Driver(IN_ORDER, mode="commanded")
+    run.see(0, 0, 0, 0, times=3)
+    run.see(0, 1, 0, 0)
+    run.tracker.arm("pick_cup")
+    assert run.see(0, 1, 0, 0, times=2) == ["advance pick_cup"]
 
 
 def test_a_stale_signal_blinds_only_the_stage_that_needs_it():
@@ -212,3 +231,13 @@ def test_other_tools_labels_may_come_in_any_order_repeat_and_leave_a_stage_out()
     assert read(TWO_THINGS, *pen_first) == pen_first
     assert read(TWICE, *["pick", "place"] * 2) == [leaf.name for leaf in TWICE.leaves]
     assert read(WITH_LID, "press the button") == ["press"]
+
+
+def test_demonstrations_that_all_take_one_order_get_a_warning():
+    def shown(task, *order):
+        return Truth(task, [Label(task.leaves[i].name, n, n + 1) for n, i in enumerate(order)])
+
+    written, other = shown(TWO_THINGS, 0, 1, 2, 3), shown(TWO_THINGS, 2, 3, 0, 1)
+    assert "does 'pick_cup' before 'pick_pen'" in order_warning(TWO_THINGS, [written] * 2)
+    assert not order_warning(TWO_THINGS, [written, other])
+    assert not order_warning(TWICE, [shown(TWICE, 0, 1, 2, 3)])

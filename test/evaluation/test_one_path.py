@@ -24,6 +24,7 @@ from stageguard_ros.evaluation.replay import Trace
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.episode import Content, Stream
 from stageguard_ros.recordings.labelled import LabelledData, Source
+from stageguard_ros.runtime import monitor_factory
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import Calibration
@@ -111,7 +112,7 @@ def audited(student, entry):
     job = auditor.Job(Path(), TASK, Robot(), RECORDED, BackendSettings(), False, False)
     with (
         patch.object(Bundle, "open", lambda _: BUNDLE),
-        patch.object(auditor, "BundleStudent", lambda *_: student),
+        patch.object(monitor_factory, "BundleStudent", lambda *_: student),
     ):
         return auditor.Auditor(job).audit(entry, lambda _: None).transitions
 

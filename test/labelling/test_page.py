@@ -1,6 +1,7 @@
 """The labelling page, in a real browser with no network."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -13,6 +14,7 @@ from support import bags, editing
 from support.browser import download, forbid_storage, press, unfit_for_a_phone, warns_on_leaving
 from support.editing import PROPOSAL, drag, note, row, scrub, shown
 from support.fleet import FORMULA, MARKUP
+from support.plans import TWO_THINGS
 
 sync_api = pytest.importorskip("playwright.sync_api")
 
@@ -326,3 +328,14 @@ def test_a_file_that_cannot_be_read_whole_changes_nothing(plain):
         plain.set_input_files("#file", {"name": "x.csv", "mimeType": "text/csv", "buffer": content})
         sync_api.expect(note(plain)).to_contain_text(cause)
     assert saved_times(plain) == before
+
+
+def test_another_order_is_no_slip_and_a_new_row_goes_on_with_the_thing_in_hand(page, tmp_path):
+    review = replace(editing.reviews()[0], rows=editing.rows([("pick_pen", 0, 8, "done")]))
+    (tmp_path / "labels.html").write_bytes(label_page(TWO_THINGS, [review], {}, tmp_path / "l.csv"))
+    page.goto((tmp_path / "labels.html").as_uri())
+    for time_s in (12, 16):
+        scrub(page, time_s)
+        press(page, "Add a row that ends here")
+    assert [each[0] for each in shown(page)] == ["pick_pen", "place_pen", "pick_cup"]
+    assert "no row completes" not in page.locator("#rows").inner_text()

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.core.plan.labels import Label, Outcome
+from stageguard_ros.core.events import Kind
+from stageguard_ros.core.plan.labels import Label, Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 
 OVERRUN_S = 1.0
@@ -34,6 +35,22 @@ def label_warnings(task: Task, labels: Sequence[Label]) -> Iterator[str]:
             names = listing(f"'{task.leaves[each].name}'" for each in missing)
             yield f"{_row(done[index])} is done, but no row completes {names}"
             never.update(missing)
+
+
+def order_warning(task: Task, truths: Iterable[Truth]) -> str:
+    """Where the plan allows any order, and every one of these runs takes the same."""
+    order, firsts = task.precedence, set[tuple[str, str]]()
+    for truth in truths:
+        done = (task.index(event.stage) for event in truth.course if event.kind is Kind.ADVANCE)
+        for i, j in combinations(dict.fromkeys(done), 2):
+            if i not in order.before[j]:
+                firsts.add((task.leaves[i].written_name, task.leaves[j].written_name))
+    if not (fixed := sorted(pair for pair in firsts if pair[::-1] not in firsts)):
+        return ""
+    return (
+        f"every demonstration does '{fixed[0][0]}' before '{fixed[0][1]}', so the student may "
+        "misjudge the other order; add some that take it"
+    )
 
 
 def _row(label: Label) -> str:

@@ -1,10 +1,13 @@
 """A pick whose object is where it belongs already. It never looks done, yet has nothing to do."""
 
+import math
 from collections.abc import Iterable
 
 from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.handling import put_down
 from stageguard_ros.core.tracking.checkers import Evidence
+
+_APART_S = 3.0  # What first looks done this close to an advance may be that stage's own object.
 
 
 class AlreadyDone:
@@ -15,28 +18,44 @@ class AlreadyDone:
         self.passed: set[int] = set()
         self._needed: set[int] = set()  # Since the last advance.
         self._undone: set[int] = set()
+        self._done_since_s: dict[int, float] = {}  # By place: when it first looked done.
+        self._time_s, self._advanced_s = 0.0, -_APART_S
 
-    def questions(self, cursor: Cursor, stages: Iterable[int]) -> tuple[int, ...]:
+    def places(self, cursor: Cursor, stages: Iterable[int]) -> tuple[int, ...]:
+        """The stages that could have one of these passed."""
         return tuple(filter(None, (self._place(cursor, stage) for stage in stages)))
+
+    def questions(self, cursor: Cursor, candidates: Iterable[int]) -> tuple[int, ...]:
+        """Also for the picks that may come next, to know how long their objects have been there."""
+        following = {j for stage in candidates for j in cursor.advanced(stage).open}
+        return self.places(cursor, sorted(following.union(cursor.open)))
+
+    def observe(self, time_s: float, evidence: Evidence) -> None:
+        self._time_s = time_s
+        for place in self.questions(evidence.cursor, evidence.judged):
+            since_s = time_s if place in self._done_since_s else -math.inf
+            since_s = since_s if evidence.looks_done(place) else math.inf
+            self._done_since_s[place] = min(since_s, self._done_since_s.get(place, math.inf))
 
     def shown_by(self, evidence: Evidence, pick: int) -> int | None:
         """The stage that shows the object in its place, if one does."""
-        place = self._place(evidence.cursor, pick)
-        if place and evidence.looks_done(place) and not evidence.unmet(place):
+        place = None if pick in self._needed else self._place(evidence.cursor, pick)
+        is_there = place and evidence.looks_done(place) and not evidence.unmet(place)
+        if place and is_there and abs(self._done_since_s[place] - self._advanced_s) >= _APART_S:
             return place
         self._needed.add(pick)
         return None
 
     def advance(self, stage: int, was_passed: bool) -> None:
         self._needed.clear()
-        self.passed = {stage} if was_passed else set()
+        self._advanced_s, self.passed = self._time_s, {stage} if was_passed else set()
 
     def regress(self, stage: int) -> None:
         self._undone.add(stage)
 
     def _place(self, cursor: Cursor, pick: int) -> int | None:
         task = cursor.task
-        place = None if pick in self._needed | self._undone else put_down(task, pick)
+        place = None if pick in self._undone else put_down(task, pick)
         if place is None or place in self._undone or task.leaves[place].unreadable:
             return None
         # A repeated instruction still looks done from the time before.

@@ -90,7 +90,7 @@ class Tracker:
         if self._held:
             self._held, self._unknown = False, _WAITING
         # The last decision may know already, which saves a pause between two skills.
-        asked = cursor.index, *self._already_done.questions(cursor, (cursor.index,))
+        asked = cursor.index, *self._already_done.places(cursor, (cursor.index,))
         known = {} if self._unknown else self._verdicts
         done = (known[stage].done if stage in known else 1.0 for stage in asked)
         self._attempt.needs_skill = max(done) < self._thresholds.done
@@ -177,6 +177,7 @@ class Tracker:
             prediction.empty_handed,
             max(1, len(prediction.openings)),
         )
+        self._already_done.observe(self._time_s(), evidence)
         signs = self._reset_signs()
         looks_reset = bool(signs) and all(map(evidence.looks_undone, signs))
         if self._attempt.confirms(_SCENE, looks_reset, _RESET_S):

@@ -78,6 +78,7 @@ class FromMonitor:
                 _log.warning("Warning: %s", warning)
             for entry in tqdm(entries, desc="Monitoring", unit="episode"):
                 with located(f"episode {entry.id}"):
+                    rig.check(task, entry.episode)
                     trace = Trace.record(
                         student, task, rig.observe(entry.episode, settings.rate_hz), settings
                     )
