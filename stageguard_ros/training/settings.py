@@ -1,10 +1,11 @@
 """How a student is shaped and trained."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.settings import Schema, setting
 from stageguard_ros.vlm.settings import SMALL_VLM
 
@@ -62,8 +63,12 @@ PRESETS = {
     ),
 }
 _QUESTIONS_FACTOR = 4  # Process questions take this much longer to learn than stages.
+_ANY_ORDER_FACTOR = 3  # Where the order tells nothing, every object must be told from the others.
 
 
-def from_preset(name: str, given: Mapping[str, Any], tasks: int, questions: bool) -> TrainSettings:
-    steps = PRESETS[name].steps * tasks * (_QUESTIONS_FACTOR if questions else 1)
+def from_preset(
+    name: str, given: Mapping[str, Any], tasks: Sequence[Task], questions: bool
+) -> TrainSettings:
+    shares = sum(_ANY_ORDER_FACTOR if task.allows_any_order else 1 for task in tasks)
+    steps = PRESETS[name].steps * shares * (_QUESTIONS_FACTOR if questions else 1)
     return replace(PRESETS[name], **{"steps": steps, **given})

@@ -15,6 +15,8 @@ from stageguard_ros.training.model.student import StudentModel
 from stageguard_ros.training.model.weights import DETECTORS, load_weights, read_weights
 from stageguard_ros.training.settings import PRESETS, TrainSettings, from_preset
 from support import datasets, example, sliding
+from support.plans import TWO_THINGS
+from support.scripted import PLAN
 
 RELEASED = example.ROOT / "test" / "released"
 MARKS = "episode,outcome,event,stage,time,mark\n"
@@ -109,8 +111,9 @@ def test_there_must_be_something_to_learn_from(improve, cli):
 
 
 def test_flags_override_a_preset_and_the_shipped_one_is_the_shipped_students_size():
-    assert from_preset("thorough", {"steps": 7}, 2, False).steps == 7
-    assert from_preset("default", {}, 2, False).steps == 2 * PRESETS["default"].steps
-    shipped, preset = Bundle.find(), from_preset("libero_10", {}, 8, False)
+    assert from_preset("thorough", {"steps": 7}, [PLAN] * 2, False).steps == 7
+    assert from_preset("default", {}, [PLAN] * 2, False).steps == 2 * PRESETS["default"].steps
+    assert from_preset("default", {}, [TWO_THINGS], False).steps == 3 * PRESETS["default"].steps
+    shipped, preset = Bundle.find(), from_preset("libero_10", {}, [PLAN] * 8, False)
     assert shape_of(shipped, vars(preset))
     assert preset.steps == shipped.manifest.training["settings"]["steps"]

@@ -44,8 +44,8 @@ def run(args: Namespace) -> int:
     if old:
         improvement.check_apart(old, args.out)
         given |= improvement.shape_of(old, given)
-    settings = from_preset(args.preset, given, len(args.task or [""]), bool(args.questions))
     data = _data(args, old)
+    settings = from_preset(args.preset, given, data.tasks, bool(args.questions))
     rationales = args.distilled and [r for path in args.distilled for r in read_rationales(path)]
     questions = args.questions and QuestionSet.read(args.questions, data.rig.cameras)
     aside = []

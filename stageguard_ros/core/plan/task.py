@@ -140,10 +140,13 @@ class Task:
         return tuple(self.precedence.leaves)
 
     @property
+    def allows_any_order(self) -> bool:
+        return any(len(its) < index for index, its in enumerate(self.precedence.before))
+
+    @property
     def is_linear(self) -> bool:
         """Whether there is only one way through it."""
-        order = self.precedence
-        return not order.optional and all(len(its) == i for i, its in enumerate(order.before))
+        return not (self.precedence.optional or self.allows_any_order)
 
     def with_leaves(self, leaves: Iterable[Stage]) -> Task:
         """The same groups, with each leaf replaced by the one of its name."""

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
+from stageguard_ros.core.events import Prediction, Verdict
 from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.handling import put_down
 from stageguard_ros.core.tracking.checkers import Evidence
 
 _APART_S = 3.0  # What first looks done this close to an advance may be that stage's own object.
+_SURELY_SEEN = 0.85
 
 
 class AlreadyDone:
@@ -29,6 +32,17 @@ class AlreadyDone:
         """Also for the picks that may come next, to know how long their objects have been there."""
         following = {j for stage in candidates for j in cursor.advanced(stage).open}
         return self.places(cursor, sorted(following.union(cursor.open)))
+
+    def verdicts(
+        self, cursor: Cursor, candidates: Iterable[int], prediction: Prediction
+    ) -> dict[int, Verdict]:
+        """The arm's history always speaks against a place that it has had no part in. So of such
+        a place, a verifier that is sure has the last word."""
+        verdicts = dict(prediction.verdicts)
+        for place in (*self.questions(cursor, candidates), *self.places(cursor, self.passed)):
+            if place in verdicts and (seen := prediction.seen.get(place, 0.0)) >= _SURELY_SEEN:
+                verdicts[place] = replace(verdicts[place], done=max(seen, verdicts[place].done))
+        return verdicts
 
     def observe(self, time_s: float, evidence: Evidence) -> None:
         self._time_s = time_s

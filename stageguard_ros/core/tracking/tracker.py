@@ -158,7 +158,9 @@ class Tracker:
             self._attempt.forget_evidence()
             self._verdicts = {}
             return False
-        self._frame_ns, self._verdicts, self._readings = stamp_ns, prediction.verdicts, readings
+        self._frame_ns, self._readings = stamp_ns, readings
+        candidates = self._watchlist.candidates
+        self._verdicts = self._already_done.verdicts(self._cursor, candidates, prediction)
         if self._held:
             return True
         self._unknown = ""
@@ -168,10 +170,10 @@ class Tracker:
         self._diagnoser.observe(self._time_s(), replace(prediction, verdicts=asked))
         evidence = Evidence(
             self._cursor,
-            prediction.verdicts,
+            self._verdicts,
             readings,
             self._thresholds,
-            () if self._unjudgeable else self._watchlist.candidates,
+            () if self._unjudgeable else candidates,
             self._watchlist.holding,
             prediction.seen,
             prediction.empty_handed,

@@ -31,7 +31,7 @@ from stageguard_ros.training.data.pasting import Clutter, aside
 # What splicing does to a stage's label. Of several, the largest counts.
 KEPT, DONE, UNKNOWN, UNDONE = range(4)
 
-_UNDO_CHANCE, _FORWARD_CHANCE = 0.45, 0.3  # For each object, in each augmented view.
+_UNDO_CHANCE, _FORWARD_CHANCE = 0.45, 0.2  # For each object, in each augmented view.
 _ASIDE_CHANCE = 0.35  # That a picked object is put back somewhere else.
 _CLUTTER_CHANCE = 0.5
 _SEAM_LEVELS, _SEAM_SHARE = 6.0, 0.6
