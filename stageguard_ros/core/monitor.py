@@ -72,8 +72,8 @@ class Monitor:
                 self._tracker.next_run()
                 last_ns = None
             generation = self._generation
-            task, stages = self._tracker.task, self._tracker.questions()
-            stages = tuple(range(len(task.leaves))) if self._checks else stages
+            task = self._tracker.task
+            stages = range(len(task.leaves)) if self._checks else self._tracker.questions()
 
         # No verdict resets the predictor, so its predictions can be replayed under any thresholds.
         if last_ns is None or gap_s < 0:

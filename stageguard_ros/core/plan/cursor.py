@@ -72,8 +72,11 @@ class Cursor:
     def advanced(self, index: int | None = None) -> Cursor:
         """With an open leaf done, by default the active one."""
         index = self.index if index is None else index
-        passed = self.task.precedence.before[index] - self.done
-        return replace(self, done=self.done | {index}, skipped=self.skipped | passed)._next(index)
+        if index not in self._advanced:
+            skipped = self.skipped | self.task.precedence.before[index] - self.done
+            moved = replace(self, done=self.done | {index}, skipped=skipped)
+            self._advanced[index] = moved._next(index)
+        return self._advanced[index]
 
     def undone(self, index: int) -> Cursor:
         """Back at a finished leaf, unless another member of its group is half done."""
@@ -100,6 +103,11 @@ class Cursor:
         if not around:
             return None
         return replace(self, skipped=self.skipped | min(around, key=len))._next(index)
+
+    @cached_property
+    def _advanced(self) -> dict[int, Cursor]:
+        """Kept, since the tracker looks a step ahead several times in every decision."""
+        return {}
 
     def _next(self, last: int) -> Cursor:
         """Go on with the group that is under way, and otherwise in the written order."""
