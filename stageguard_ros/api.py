@@ -19,7 +19,7 @@ from stageguard_ros.embedding.arguments import Location, location, robot_from, s
 from stageguard_ros.embedding.clock import StepClock
 from stageguard_ros.embedding.mailbox import Mailbox
 from stageguard_ros.embedding.results import Audit, Run, Step, Transition, Update
-from stageguard_ros.embedding.signals import signal_names, with_signals
+from stageguard_ros.embedding.signals import with_signals
 from stageguard_ros.files.folders import shipped
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.monitor_factory import MonitorFactory
@@ -106,7 +106,7 @@ class StageMonitor:
     @property
     def signals(self) -> tuple[str, ...]:
         """The keys that `step` reads in `signals`: what conditions name besides joint positions."""
-        return signal_names(self._task, self._factory.spec.joint_names)
+        return self._task.signals(self._factory.spec.joint_names)
 
     @property
     def stages(self) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ def check_conditions(task: Task, spec: InputSpec, robot: Robot) -> Iterator[Find
 
 def check_signals(observation: Observation, task: Task | None, robot: Robot) -> Iterator[Finding]:
     """One that the task does not use is a warning at most, since a later plan may."""
-    used = [each.joint for stage in (task.leaves if task else ()) for each in stage.conditions]
+    used = task.signals(joints=()) if task else ()
     for name in dict.fromkeys([*robot.signals, *used]):
         if problem := Condition(name).unknown(observation.readings):
             yield Finding("signals", Level.FAIL if name in used else Level.WARN, problem)

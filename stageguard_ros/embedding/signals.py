@@ -11,18 +11,13 @@ from stageguard_ros.runtime.bundle import Bundle
 _MISSPELT = 0.85  # Of difflib's similarity.
 
 
-def signal_names(task: Task, joints: tuple[str, ...]) -> tuple[str, ...]:
-    named = (condition.joint for stage in task.leaves for condition in stage.conditions)
-    return tuple(name for name in dict.fromkeys(named) if name not in joints)
-
-
 def with_signals(own: Robot, task: Task, bundle: Bundle) -> Robot:
     """Declares them, except one that looks like a misspelt joint, which is then refused."""
     robot, joints = bundle.robot(own), bundle.manifest.inputs.joint_names
     known = [*joints, *robot.efforts(joints)]
     passed = {
         name: SignalSource()
-        for name in signal_names(task, joints)
+        for name in task.signals(joints)
         if name in known or not get_close_matches(name, known, 1, _MISSPELT)
     }
     return replace(own, signals={**passed, **robot.signals})

@@ -88,8 +88,7 @@ def _run(
     predictor: Predictor, task: Task, stream: Iterable[Observation], settings: MonitorSettings
 ) -> Run:
     # The observations are aligned already, so it no longer matters where a signal came from.
-    names = {condition.joint for stage in task.leaves for condition in stage.conditions}
-    signals = dict.fromkeys(names - set(predictor.spec.joint_names), SignalSource())
+    signals = dict.fromkeys(task.signals(predictor.spec.joint_names), SignalSource())
     monitor = Monitor(predictor, task, settings, Robot(signals=signals))
     monitor.start_episode(origin_ns=0)
     return Run([replace(update, frames=()) for update in monitor.run(stream)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -171,6 +171,11 @@ class Task:
             f"task '{self.name}' has no stage '{name}' to watch; "
             f"use one of {listing(stage.name for stage in self.leaves)}"
         )
+
+    def signals(self, joints: Collection[str]) -> tuple[str, ...]:
+        """What its conditions read, besides the positions of these joints."""
+        named = (condition.joint for stage in self.leaves for condition in stage.conditions)
+        return tuple(name for name in dict.fromkeys(named) if name not in joints)
 
     def check_conditions(self, spec: InputSpec, robot: Robot) -> None:
         for stage in self.leaves:
