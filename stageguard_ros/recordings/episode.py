@@ -27,6 +27,9 @@ class Stream:
     joint_names: tuple[str, ...] = ()
     rate_hz: float | None = None  # Where the format fixes it.
     effort_names: tuple[str, ...] = ()  # The joints whose efforts come with their positions.
+    rate_from: str = ""  # Where `rate_hz` came from.
+    orientation: str = ""  # What is done to a camera's images to set them upright.
+    orientation_from: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 Warn = Callable[[str], None]
 
+_CUT_SHORT = " is cut short or damaged; the data before that point is used"
+
 
 @dataclass(frozen=True)
 class Topic:
@@ -64,4 +66,8 @@ def count(records: Iterator[Record]) -> Contents:
 
 
 def cut_short(path: Path) -> str:
-    return f"{path.name} is cut short or damaged; the data before that point is used"
+    return path.name + _CUT_SHORT
+
+
+def was_cut_short(warnings: Iterable[str]) -> bool:
+    return any(warning.endswith(_CUT_SHORT) for warning in warnings)
