@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tqdm import tqdm
-
 from stageguard_ros.core.plan.labels import Outcome
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Observation
@@ -16,6 +14,7 @@ from stageguard_ros.evaluation.clips import Clip, read_observations
 from stageguard_ros.evaluation.metrics import Score
 from stageguard_ros.evaluation.predictors import CalibratedBaseline, Model
 from stageguard_ros.evaluation.probes.suite import Findings, Probe, Trial, other_task
+from stageguard_ros.files.progress import progress
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.runtime.manifest import Manifest
 
@@ -75,7 +74,7 @@ class Comparison:
         sources = self.test.of_task(task)
         clean = next(filter(_is_clean, (*sources, *self.training.of_task(task))), None)
         success = self._clip(clean, side) if clean and probes else None
-        for number, source in enumerate(tqdm(sources, desc=task.name, unit="episode")):
+        for number, source in enumerate(progress(sources, desc=task.name, unit="episode")):
             name, observations = str(self.test.name_of(source)), self._read(source, side)
             is_probed = probes and source.truth.cursor(float("inf")).stage is None
             clip = self._clip(source, side) if is_probed else None

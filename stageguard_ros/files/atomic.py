@@ -1,16 +1,53 @@
 """Writes that leave either the old content or the new, never a part."""
 
+import errno
 import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from stageguard_ros.core.errors import StageGuardError
+
+_NAME_CHARACTERS = 48  # Leaves room for an ending within any file system's limit.
+_DISK_FIXES = {
+    errno.ENOSPC: "free some space on that disk, and try again",
+    errno.EDQUOT: "free some of your quota on that disk, and try again",
+    errno.EFBIG: "raise the limit on a file's size (`ulimit -f`), or use another disk",
+    errno.EROFS: "use a place that is not read-only",
+}
+
+
+class WriteError(OSError, StageGuardError):
+    """Still an `OSError`, for callers that can do without the file."""
+
+    def __str__(self) -> str:
+        fix = _DISK_FIXES.get(self.errno or 0, "check that path and its permissions")
+        return f"cannot write {self.filename} ({self.strerror}); {fix}"
+
+
+@contextmanager
+def writing(path: Path | str, *drafts: Path) -> Iterator[None]:
+    """Blames `path` for a write that fails in the block, as the system's error names no file.
+
+    `drafts` are the temporary names under which it is written.
+    """
+    try:
+        yield
+    except OSError as error:
+        named = Path(str(error.filename))
+        is_own = error.filename and any(
+            named.is_relative_to(own) or own.is_relative_to(named) for own in (Path(path), *drafts)
+        )
+        if is_own or (error.errno in _DISK_FIXES and not isinstance(error, WriteError)):
+            raise WriteError(error.errno, os.strerror(error.errno or 0), str(path)) from error
+        raise
 
 
 def _beside(path: Path, suffix: str) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.{suffix}")
+    return path.parent / f".{path.name[:_NAME_CHARACTERS]}.{uuid.uuid4().hex[:8]}.{suffix}"
 
 
 def _sync(path: Path) -> None:
@@ -21,14 +58,16 @@ def _sync(path: Path) -> None:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yields a path to write, which becomes `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = _beside(path, "partial")
-    try:
-        yield partial
-        _sync(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path, partial):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            _sync(partial)
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
 
 
 @contextmanager
@@ -36,18 +75,19 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """Yields a folder to fill, which replaces `path` if the block succeeds."""
     path = path.resolve()
     partial, old = _beside(path, "partial"), _beside(path, "old")
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        for file in partial.rglob("*"):
-            if file.is_file():
-                _sync(file)
-        if path.exists():
-            path.rename(old)
-        partial.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    with writing(path, partial):
+        partial.mkdir(parents=True)
+        try:
+            yield partial
+            for file in partial.rglob("*"):
+                if file.is_file():
+                    _sync(file)
+            if path.exists():
+                path.rename(old)
+            partial.rename(path)
+            shutil.rmtree(old, ignore_errors=True)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.files.atomic import atomic_folder
 from stageguard_ros.files.json_lines import write_lines
+from stageguard_ros.files.progress import progress
 from stageguard_ros.labelling.signals import Series
 from stageguard_ros.labelling.tracks import measure_tracks
 from stageguard_ros.qa.balancing import Candidate, Posed, pose, usable_answers
@@ -63,7 +63,7 @@ def build(
 ) -> tuple[list[Record], dict[str, Yield]]:
     folder = _frames_folder(out)
     footages, hands = [], []
-    for each in tqdm(recordings, desc="Reading", unit="episode"):
+    for each in progress(recordings, desc="Reading", unit="episode"):
         with located(f"episode {each.entry.id}"):
             footages.append(Footage.read(rig, each.entry.episode, grippers))
             if each.truth:
@@ -84,7 +84,7 @@ def build(
         raise StageGuardError(f"no question can be asked of these recordings: {reasons}")
     records: list[Record] = []
     with atomic_folder(folder) as partial:
-        for n in tqdm(sorted(posed), desc="Writing", unit="episode"):
+        for n in progress(sorted(posed), desc="Writing", unit="episode"):
             records += _records(
                 n, recordings[n], footages[n], timelines[n], posed[n], partial, folder.name
             )

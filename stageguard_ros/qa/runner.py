@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from tqdm import tqdm
 
 from stageguard_ros.files.cache import cached_reply, digest
+from stageguard_ros.files.progress import progress
 from stageguard_ros.qa.families import FAMILIES
 from stageguard_ros.qa.records import Record
 
@@ -36,4 +36,4 @@ def ask_all(
         key = digest([name, record.prompt()], (each.tobytes() for each in record.pictures(folder)))
         return cached_reply(cache / f"{key[:24]}.json", lambda: respondent.reply(record))
 
-    return [reply(record) for record in tqdm(records, desc="Asking", unit="question")]
+    return [reply(record) for record in progress(records, desc="Asking", unit="question")]

@@ -11,10 +11,10 @@ import cattrs
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file
-from tqdm import tqdm
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import Floats
+from stageguard_ros.files.progress import progress
 from stageguard_ros.runtime.base_model import FOLDER_VARIABLE, BaseModel
 from stageguard_ros.runtime.manifest import (
     ADAPTER,
@@ -86,7 +86,9 @@ def write_base_files(folder: Path, manifest: Manifest, recipe: Recipe) -> str:
     shutil.copyfile(base.fetch(TOKENIZER), folder / TOKENIZER)
     weights = Weights(base, folder / ADAPTER)
     np.save(folder / EMBEDDINGS, weights[recipe.embeddings].astype(np.float16), allow_pickle=False)
-    with tqdm(total=sum(map(len, recipe.files.values())), desc="Assembling", unit="tensor") as bar:
+    with progress(
+        total=sum(map(len, recipe.files.values())), desc="Assembling", unit="tensor"
+    ) as bar:
         for name in manifest.weights_files:
             with (folder / name).open("wb") as stream:
                 for ingredient in recipe.files[name]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm import trange
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.plan.task import Task
@@ -14,6 +13,7 @@ from stageguard_ros.evaluation.baselines.encoder import load_pretrained, normali
 from stageguard_ros.evaluation.baselines.targets import frame_labels
 from stageguard_ros.evaluation.clips import Clip, pixels
 from stageguard_ros.evaluation.predictors import Baseline, Stream
+from stageguard_ros.files.progress import progress
 from stageguard_ros.sensors.augmentation import augment
 
 _WIDTH, _BATCH = 256, 16
@@ -62,7 +62,7 @@ class SuccessClassifier(nn.Module, Baseline):
         kinds = [taught & (done == answer) for answer in (True, False)]
         chances = sum((kind / kind.sum(axis=0).clip(1)).sum(axis=1) for kind in kinds)
         self.train()
-        for _ in trange(steps, desc="Fine-tuning the ResNet", unit="step", mininterval=1):
+        for _ in progress(range(steps), desc="Fine-tuning the ResNet", unit="step"):
             rows = rng.choice(len(done), _BATCH, p=chances / np.sum(chances))
             views = (pixels(observations[row]) for row in rows)
             images = np.array([[augment(each, len(each), rng) for each in its] for its in views])
