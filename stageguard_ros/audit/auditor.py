@@ -16,6 +16,7 @@ from stageguard_ros.core.explanations import is_about_the_scene, wording_of
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import MonitorSettings
+from stageguard_ros.evaluation.cuts import cut_of
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.done_frames import read_done_frames
@@ -107,6 +108,7 @@ class Auditor:
             wordings,
             diagnoses.last,
             diagnoses.done_stills,
+            cut_of(episode),
         )
 
 

@@ -12,6 +12,7 @@ from stageguard_ros.core.explanations import Explanation
 from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.evaluation import metrics
+from stageguard_ros.evaluation.cuts import Cut
 from stageguard_ros.evaluation.process_metrics import process_metrics
 from stageguard_ros.recordings.labelled import Source
 
@@ -24,7 +25,7 @@ def findings(result: Result, task: Task) -> Json:
     groups = groupby(result.statuses, lambda status: status.episode_id)
     runs = {episode_id: list(statuses) for episode_id, statuses in groups}
     numbers = {episode_id: number for number, episode_id in enumerate(runs, start=1)}
-    outcomes = metrics.run_outcomes(result.statuses, result.transitions)
+    outcomes = metrics.run_outcomes(result.statuses, result.transitions, result.cut)
     return {
         "duration_s": _time(result.statuses[-1]),
         "transitions": [
@@ -38,6 +39,7 @@ def findings(result: Result, task: Task) -> Json:
             | _cause(result.diagnoses.get(key) if outcome == metrics.FAILED else None)
             for (key, its), outcome in zip(runs.items(), outcomes, strict=True)
         ],
+        "cut_short": result.cut is not Cut.NONE,
         "warnings": list(result.warnings),
         "backend": result.backend,
     }
@@ -46,7 +48,7 @@ def findings(result: Result, task: Task) -> Json:
 def against_truth(
     result: Result, source: Source, tolerance_s: float
 ) -> tuple[Json, metrics.Counts]:
-    counts = metrics.count_verdict(source.true_run, result.statuses, result.transitions)
+    counts = metrics.count_verdict(source.true_run, result.statuses, result.transitions, result.cut)
     found: Json = {"true_outcome": metrics.SUCCESS if source.true_run.succeeded else metrics.FAILED}
     if (truth := source.truth).labels:
         counts.update(metrics.count_events(truth, result.transitions, tolerance_s))

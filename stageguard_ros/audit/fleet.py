@@ -1,14 +1,20 @@
 """Audits the episodes that have no stored result yet."""
 
 import logging
+import time
 from collections.abc import Sequence
-
-from tqdm import tqdm
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from copy import deepcopy
 
 from stageguard_ros.audit.auditor import Failure, Job
 from stageguard_ros.audit.local_pool import audit_locally
 from stageguard_ros.audit.store import Store
+from stageguard_ros.audit.time_left import TimeLeft, length_s
+from stageguard_ros.files.progress import progress
 from stageguard_ros.recordings.catalogue import Entry
+
+_LINE = "{desc}: {n_fmt} of {total_fmt} episodes in {elapsed}{postfix}"
 
 _log = logging.getLogger(__name__)
 
@@ -20,14 +26,24 @@ def audit_all(
     todo = [entry for entry in entries if store.load(entry) is None]
     if done := len(entries) - len(todo):
         _log.info("%d of %d episodes are already audited", done, len(entries))
-    failures, judged_s = {}, {}
-    with tqdm(
-        total=len(entries), initial=done, desc="Auditing", unit="episode", miniters=0, mininterval=1
-    ) as bar:
+    failures, left, estimated_s = {}, TimeLeft(), 0.0
+    with ExitStack() as stack:
+        look = {"desc": "Auditing", "bar_format": _LINE + " |{bar:20}|", "mininterval": 1}
+        bar = progress(None, _LINE, total=len(entries), initial=done, miniters=0, **look)
+        stack.enter_context(bar)
+        # On the side, as a compressed bag must be unpacked to tell its length.
+        reader = ThreadPoolExecutor(1)
+        stack.callback(reader.shutdown, cancel_futures=True)
+        lengths = {entry.id: reader.submit(length_s, deepcopy(entry.episode)) for entry in todo}
 
-        def tick(entry: Entry, time_s: float) -> None:
-            judged_s[entry.id] = time_s
-            bar.set_postfix_str(f"{sum(judged_s.values()):.0f} s judged", refresh=False)
+        def tick(entry: Entry, judged_s: float) -> None:
+            nonlocal estimated_s
+            left.hear(entry.id, judged_s, now_s := time.monotonic())
+            if now_s >= estimated_s + bar.mininterval and lengths[todo[-1].id].done():
+                estimated_s = now_s
+                left_s = left.estimate_s({name: its.result() for name, its in lengths.items()})
+                text = "" if left_s is None else f"with {bar.format_interval(left_s)} left"
+                bar.set_postfix_str(text, refresh=False)
             bar.update(0)
 
         if ray_address:
@@ -41,5 +57,8 @@ def audit_all(
                 failures[entry.id] = outcome
             else:
                 store.save(entry, outcome)
+                tick(entry, outcome.duration_s)
+            left.end(entry.id)
             bar.update()
+        bar.set_postfix_str("", refresh=False)
     return failures

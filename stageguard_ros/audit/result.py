@@ -1,5 +1,6 @@
 """What auditing one episode yields. It is stored as JSON, and all reports are made from it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +8,7 @@ from stageguard_ros.core.causes import Diagnosis
 from stageguard_ros.core.events import Status, Transition
 from stageguard_ros.core.explanations import Explanation, explain
 from stageguard_ros.core.plan.task import Task
+from stageguard_ros.evaluation.cuts import Cut
 
 RESULT_VERSION = 1
 
@@ -34,6 +36,16 @@ class Result:
     diagnoses: Mapping[str, Diagnosis] = field(default_factory=dict)
     # A demonstration's images, as in a `Still`, of each stage that has a diagnosis.
     done_stills: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    cut: Cut = Cut.NONE
+
+    @property
+    def duration_s(self) -> float:
+        return self.statuses[-1].time_s
+
+    @property
+    def known_until_s(self) -> float:
+        """The last status holds for the frames after it, unless those were lost."""
+        return math.inf if self.cut is Cut.NONE else self.duration_s
 
     def explain(self, event: Transition, task: Task) -> Explanation:
         return explain(event, task, self.wordings.get(event.id, ""))

@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from stageguard_ros.audit.auditor import Job
 from stageguard_ros.audit.result import RESULT_VERSION, Result
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.files.atomic import write_bytes, write_json
+from stageguard_ros.files.atomic import write_bytes, write_json, writing
 from stageguard_ros.files.cache import digest, file_stamps, result_key
 from stageguard_ros.files.stored import DAMAGED, from_stored, to_stored
 from stageguard_ros.recordings.catalogue import Entry
@@ -19,6 +21,8 @@ from stageguard_ros.recordings.discovery import OUTPUT_MARKER
 
 REPORT, SUMMARY, TABLE, PROGRESS = "report.html", "audit.json", "audit.csv", "sarm_progress.parquet"
 COMPARISON_PAGE, COMPARISON = "compare.html", "compare.json"
+# The summary comes last, as it tells whose the others are.
+REPORTS = (REPORT, TABLE, PROGRESS, "episodes", COMPARISON_PAGE, COMPARISON, SUMMARY)
 
 
 def file_stem(name: int | str) -> str:
@@ -53,6 +57,7 @@ class Store:
     """A result's name covers all that it depends on, the code too, so none is reused wrongly.
 
     Results in the audits of `reuse` count too, whether or not the student worded their events.
+    Within a `with` block, no other audit can write into the folder.
     """
 
     def __init__(
@@ -63,9 +68,24 @@ class Store:
         self._jobs = [(bundle_digest, job), (bundle_digest, replace(job, explain=not job.explain))]
         self._reuse = reuse
         self._file_names: dict[int | str, list[str]] = {}
-        check_free(folder, (REPORT, SUMMARY, TABLE, PROGRESS, "episodes"))
-        if not is_audit(folder):
-            write_bytes(folder / OUTPUT_MARKER, b"")
+        self._lock = FileLock(folder / f"{OUTPUT_MARKER}.lock", timeout=0)
+
+    def __enter__(self) -> "Store":
+        check_free(self.folder, (REPORT, SUMMARY, TABLE, PROGRESS, "episodes"))
+        if not is_audit(self.folder):
+            write_bytes(self.folder / OUTPUT_MARKER, b"")
+        with writing(self.folder):
+            try:
+                self._lock.acquire()
+            except Timeout as error:
+                raise StageGuardError(
+                    f"another audit is writing into {self.folder}; "
+                    "wait until it ends, or choose another --out"
+                ) from error
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
     def save(self, entry: Entry, result: Result) -> None:
         write_json(self._path(entry), to_stored(result, RESULT_VERSION), indent=None)
@@ -74,7 +94,7 @@ class Store:
         """None where there is no result yet, or only a damaged one."""
         lent = (each / "results" / name for each in self._reuse for name in self._names(entry))
         for path in (self._path(entry), *lent):
-            with suppress(OSError, IndexError, *DAMAGED):
+            with suppress(OSError, StageGuardError, *DAMAGED):
                 return read_result(path).renamed(str(entry.id))
         return None
 

@@ -27,8 +27,10 @@ def find_subtasks(
 ) -> tuple[dict[int, Subtasks], dict[int | str, Failure]]:
     """Audits the episodes of one LeRobot data set, and gives the outcomes by their numbers."""
     found = {}
-    with tempfile.TemporaryDirectory(prefix="stageguard-") as folder:
-        store = Store(Path(folder), job, bundle_digest)
+    with (
+        tempfile.TemporaryDirectory(prefix="stageguard-") as folder,
+        Store(Path(folder), job, bundle_digest) as store,
+    ):
         failures = audit_all(job, entries, store)
         for entry in entries:
             if result := store.load(entry):
@@ -49,7 +51,10 @@ def subtasks_of(task: Task, result: Result, times_s: Sequence[float]) -> Subtask
             texts[start:end] = task.leaves[task.index(stage)].instruction
     said_s = [status.time_s for status in result.statuses]
     latest = (np.searchsorted(said_s, times_s, side="right") - 1).clip(0)
-    seen = [result.statuses[index].state is not State.UNKNOWN for index in latest]
+    seen = [
+        result.statuses[index].state is not State.UNKNOWN and time_s <= result.known_until_s
+        for index, time_s in zip(latest, times_s, strict=True)
+    ]
     return Subtasks(texts.tolist(), seen)
 
 

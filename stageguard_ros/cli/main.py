@@ -1,14 +1,16 @@
 """The entry point: parses the command line, and turns errors into messages."""
 
 import argparse
-import io
 import logging
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
+from stageguard_ros.cli import streams
 from stageguard_ros.cli.options import add_commands
 from stageguard_ros.cli.status import BAD_INPUT, INTERRUPTED
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.files.atomic import writing
 
 _COMMANDS = (
     "inspect label distill train eval qa audit compare annotate play watch doctor compile pack"
@@ -36,26 +38,43 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A stage's name may not fit the locale.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    streams.accept_any_text()
     log, handler = logging.getLogger("stageguard_ros"), logging.StreamHandler()
-    log.setLevel(logging.DEBUG if args.verbose else logging.INFO)
     log.addHandler(handler)
     try:
-        return int(args.run(args))
+        return _run(argv, log)
     except BrokenPipeError:
         return 0
-    except (StageGuardError, OSError) as error:
-        print(f"stageguard: error: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except ModuleNotFoundError as error:
-        package = error.name if error.name == _MESSAGES else (error.name or "").partition(".")[0]
-        if not (fix := next((f for names, f in _FIXES.items() if package in names.split()), None)):
-            raise
-        print(f"stageguard: error: this command needs {package}; {fix}", file=sys.stderr)
-        return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+    except Exception as error:
+        if not (problem := _explain(error)):
+            raise
+        log.error("stageguard: error: %s", problem)
+        return BAD_INPUT
     finally:
         log.removeHandler(handler)
+        with suppress(OSError):  # There is nowhere left to say so.
+            streams.flush(sys.stderr)
+
+
+def _run(argv: Sequence[str] | None, log: logging.Logger) -> int:
+    with writing("the output, or a temporary file"):  # Every other file names itself.
+        try:
+            args = build_parser().parse_args(argv)
+            log.setLevel(logging.DEBUG if args.verbose else logging.INFO)
+            return int(args.run(args))
+        finally:
+            streams.flush(sys.stdout)
+
+
+def _explain(error: Exception) -> str:
+    """Empty for what is StageGuard's own fault."""
+    if isinstance(error, UnicodeEncodeError):
+        text = error.object[max(0, error.start - 60) : error.end + 20]
+        return f"'{text}' is not valid {error.encoding.upper()}; rename or retype it"
+    if isinstance(error, ModuleNotFoundError):
+        package = error.name if error.name == _MESSAGES else (error.name or "").partition(".")[0]
+        fix = next((fix for names, fix in _FIXES.items() if package in names.split()), "")
+        return fix and f"this command needs {package}; {fix}"
+    return str(error) if isinstance(error, StageGuardError | OSError) else ""

@@ -13,6 +13,7 @@ from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.samples import NS_PER_S, Frame, Observation, Pixels
 from stageguard_ros.core.settings import RECORDED, MonitorSettings
+from stageguard_ros.evaluation.cuts import as_recorded, cut_of
 from stageguard_ros.recordings.dataset import Times, Timesteps
 from stageguard_ros.recordings.labelled import Source
 from stageguard_ros.recordings.rig import Rig
@@ -40,8 +41,13 @@ def read_observations(
             raise StageGuardError([*read.problems, "its streams never overlap in time"][0])
         read.signals(rig.signals_of(source.truth.task))  # Refuses one that can never be read.
         observations = [with_images(each, images or ()) for each, images in read.steps]
-        check_duration(source.truth.labels, _times_s(observations)[-1], 1 / rate_hz)
+        labels = recorded_part(source, observations).truth.labels
+        check_duration(labels, _times_s(observations)[-1], 1 / rate_hz)
     return observations
+
+
+def recorded_part(source: Source, observations: Sequence[Observation]) -> Source:
+    return as_recorded(source, cut_of(source.entry.episode), _times_s(observations)[-1])
 
 
 def _times_s(observations: Sequence[Observation]) -> Times:
@@ -60,7 +66,7 @@ class Clip:
     def read(cls, rig: Rig, source: Source, side: int, settings: MonitorSettings) -> Clip:
         """It keeps two observations for each decision, so that half speed has frames to show."""
         observations = read_observations(rig, source, side, 2 * settings.rate_hz, settings.stale_s)
-        return cls(source.truth, observations, settings)
+        return cls(recorded_part(source, observations).truth, observations, settings)
 
     @property
     def step_s(self) -> float:

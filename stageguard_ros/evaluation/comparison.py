@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from stageguard_ros.core.plan.labels import Outcome
+from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Observation
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.evaluation.baselines.registry import Registry
 from stageguard_ros.evaluation.baselines.settings import IMAGELESS, TITLES
-from stageguard_ros.evaluation.clips import Clip, read_observations
+from stageguard_ros.evaluation.clips import Clip, read_observations, recorded_part
+from stageguard_ros.evaluation.cuts import cut_of
 from stageguard_ros.evaluation.metrics import Score
 from stageguard_ros.evaluation.predictors import CalibratedBaseline, Model
 from stageguard_ros.evaluation.probes.suite import Findings, Probe, Trial, other_task
@@ -60,7 +61,8 @@ class Comparison:
             return {}
         kept, held = self.training.split(self.manifest.training["settings"]["held_out"])
         clips = [self._clip(source, side) for source in kept.of_task(task)]
-        held_out = [(source.truth, self._read(source, side)) for source in held.of_task(task)]
+        read = ((source, self._read(source, side)) for source in held.of_task(task))
+        held_out = [(recorded_part(source, its).truth, its) for source, its in read]
         return {
             TITLES[name]: CalibratedBaseline.on(
                 self.registry.fit(name, clips), held_out, self.settings, self.tolerance_s
@@ -72,23 +74,24 @@ class Comparison:
         self, models: Mapping[str, Model], task: Task, side: int, probes: Sequence[Probe]
     ) -> None:
         sources = self.test.of_task(task)
-        clean = next(filter(_is_clean, (*sources, *self.training.of_task(task))), None)
-        success = self._clip(clean, side) if clean and probes else None
-        for number, source in enumerate(progress(sources, desc=task.name, unit="episode")):
-            name, observations = str(self.test.name_of(source)), self._read(source, side)
+        clean = (s for s in (*sources, *self.training.of_task(task)) if _is_clean(s.truth))
+        clips = (self._clip(source, side) for source in clean if probes)
+        success = next((clip for clip in clips if _is_clean(clip.truth)), None)  # Not cut short.
+        for number, whole in enumerate(progress(sources, desc=task.name, unit="episode")):
+            name, observations = str(self.test.name_of(whole)), self._read(whole, side)
+            source, cut = recorded_part(whole, observations), cut_of(whole.entry.episode)
             is_probed = probes and source.truth.cursor(float("inf")).stage is None
             clip = self._clip(source, side) if is_probed else None
             other = other_task(task, self.manifest.tasks, number)
             for title, model in models.items():
                 plain = model.run(task, observations, self.settings)
-                self.scores[title].add(name, source.truth, source.true_run, plain)
+                self.scores[title].add(name, source.truth, source.true_run, plain, cut)
                 if clip and plain.completes:
                     trial = Trial(model, clip, plain, other, success, self.tolerance_s, number)
                     self.findings[title].add(name, trial, probes)
 
 
-def _is_clean(source: Source) -> bool:
-    truth = source.truth
+def _is_clean(truth: Truth) -> bool:
     is_whole = truth.cursor(float("inf")).stage is None
     return is_whole and all(label.outcome is Outcome.DONE for label in truth.labels)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from stageguard_ros.core.events import Kind, State, Status, Transition
 from stageguard_ros.core.plan.labels import Event, Label, Mark, Outcome, TrueRun, Truth
+from stageguard_ros.evaluation.cuts import Cut
 from stageguard_ros.evaluation.replay import Run
 from stageguard_ros.evaluation.statistics import (
     calibration_error,
@@ -121,8 +122,10 @@ def count_decisions(truth: Truth, beliefs: Iterable[tuple[float, Sequence[float]
     return counts
 
 
-def run_outcomes(statuses: Sequence[Status], events: Sequence[Transition]) -> list[str]:
-    """The verdict on each run of a recording."""
+def run_outcomes(
+    statuses: Sequence[Status], events: Sequence[Transition], cut: Cut = Cut.NONE
+) -> list[str]:
+    """The verdict on each run of a recording. One that a cut may have ended did not fail."""
     outcomes: list[str] = []
     for episode_id, group in groupby(statuses, lambda status: status.episode_id):
         its = list(group)
@@ -132,14 +135,15 @@ def run_outcomes(statuses: Sequence[Status], events: Sequence[Transition]) -> li
         unfinished = FAILED if tried or not outcomes else NOT_STARTED
         ended = {State.UNKNOWN: UNKNOWN, State.FINISHED: SUCCESS}
         outcomes.append(ended.get(its[-1].state, unfinished))
-    return outcomes
+    whole = {Cut.NONE: len(outcomes), Cut.END: len(outcomes) - 1, Cut.ANYWHERE: 0}[cut]
+    return [UNKNOWN if n >= whole and each == FAILED else each for n, each in enumerate(outcomes)]
 
 
 def count_verdict(
-    true: TrueRun, statuses: Sequence[Status], events: Sequence[Transition]
+    true: TrueRun, statuses: Sequence[Status], events: Sequence[Transition], cut: Cut = Cut.NONE
 ) -> Counts:
     """A recording is called a success if any run in it is, so that no false success is hidden."""
-    outcomes = run_outcomes(statuses, events) or [UNKNOWN]
+    outcomes = run_outcomes(statuses, events, cut) or [UNKNOWN]
     said = next(each for each in (SUCCESS, UNKNOWN, FAILED) if each in outcomes)
     was = "successes" if true.succeeded else "failures"
     fooled = any(e.kind is Kind.ADVANCE and e.leaf == true.never_done for e in events)
@@ -229,8 +233,10 @@ class Score:
     curves: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]] = field(default_factory=dict)
     _beliefs: list[tuple[float, bool]] = field(default_factory=list)
 
-    def add(self, name: str, truth: Truth, true_run: TrueRun, run: Run) -> None:
-        self.counts.update(count_verdict(true_run, run.statuses, run.events))
+    def add(
+        self, name: str, truth: Truth, true_run: TrueRun, run: Run, cut: Cut = Cut.NONE
+    ) -> None:
+        self.counts.update(count_verdict(true_run, run.statuses, run.events, cut))
         self.counts.update(moments=len(run.updates), abstained=int((~run.decided).sum()))
         true = np.full(len(run.updates), np.nan)
         if truth.labels and run.updates:

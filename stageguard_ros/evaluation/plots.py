@@ -11,6 +11,7 @@ from stageguard_ros.evaluation.metrics import COVERAGES, Score
 from stageguard_ros.evaluation.probes.suite import PROBES, Findings
 from stageguard_ros.evaluation.statistics import error_at_coverage
 from stageguard_ros.files.atomic import atomic_file
+from stageguard_ros.files.text import legible
 
 _EPISODES_SHOWN = 12
 _COLUMNS = 3
@@ -61,7 +62,8 @@ def _curves(panel: Any, title: str, curves: Mapping[str, tuple[Any, Any]]) -> No
     for number, (name, curve) in enumerate(curves.items()):
         style = {"linewidth": 1, "zorder": 2} if number else {"linewidth": 2.5, "zorder": 3}
         panel.plot(*curve, label=name, **style)
-    panel.set_title(title, fontsize=10, parse_math=False)  # An episode's name is the user's text.
+    # An episode's name is the user's text.
+    panel.set_title(legible(title), fontsize=10, parse_math=False)
     panel.set(xlabel="Seconds", ylabel="Task progress", ylim=(-0.03, 1.03))
 
 

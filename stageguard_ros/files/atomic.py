@@ -37,13 +37,15 @@ def writing(path: Path | str, *drafts: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        named = Path(str(error.filename))
-        is_own = error.filename and any(
-            named.is_relative_to(own) or own.is_relative_to(named) for own in (Path(path), *drafts)
+        named = str(error.filename2 or error.filename or "")
+        is_own = named and any(
+            Path(named).is_relative_to(own) or own.is_relative_to(named)
+            for own in (Path(path), *drafts)
         )
-        if is_own or (error.errno in _DISK_FIXES and not isinstance(error, WriteError)):
-            raise WriteError(error.errno, os.strerror(error.errno or 0), str(path)) from error
-        raise
+        if error.errno is None or not (is_own or error.errno in _DISK_FIXES):
+            raise
+        blamed = named if named and not is_own else str(path)
+        raise WriteError(error.errno, os.strerror(error.errno), blamed) from error
 
 
 def _beside(path: Path, suffix: str) -> Path:

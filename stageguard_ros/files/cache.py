@@ -46,10 +46,10 @@ def file_stamps(paths: Iterable[Path]) -> list[object]:
 
 def cached_reply(path: Path, ask: Callable[[], str], **notes: str) -> str:
     """A model's reply costs money and owes nothing to our code, so its key has no code version."""
-    try:
-        return str(json.loads(path.read_bytes())["reply"])
-    except (OSError, *DAMAGED):
-        reply = ask()
+    with suppress(OSError, *DAMAGED):
+        if isinstance(kept := json.loads(path.read_bytes())["reply"], str) and kept.strip():
+            return kept
+    reply = ask()
     if reply.strip():  # An empty one was cut short, and a larger limit should ask again.
         write_json(path, {"version": REPLY_VERSION, **notes, "reply": reply})
     return reply

@@ -10,7 +10,8 @@ from stageguard_ros.core.robot import Robot
 
 T = TypeVar("T")
 
-DAMAGED = (ValueError, KeyError, TypeError, AttributeError)  # What `from_stored` raises on rubbish.
+# What reading JSON and `from_stored` raise on rubbish.
+DAMAGED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 _converter = cattrs.Converter(detailed_validation=False)
 for _kind in (Task, Robot):

@@ -1,10 +1,31 @@
 """Text files as editors and spreadsheets save them."""
 
 import codecs
+import re
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
+
+
+def legible(text: str) -> str:
+    """Python holds a file name's bytes that are not UTF-8 as surrogates, which no encoding takes.
+
+    They are spelled out as a shell takes them, so that two such names stay apart.
+    """
+    spelled = re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:02x}", text)
+    return spelled.encode(errors="backslashreplace").decode()
+
+
+def legible_data(data: Any) -> Any:
+    """The same for every text value in JSON-like data."""
+    if isinstance(data, Mapping):
+        return {key: legible_data(each) for key, each in data.items()}
+    if isinstance(data, list | tuple):
+        return [legible_data(each) for each in data]
+    return legible(data) if isinstance(data, str) and not data.isascii() else data
 
 
 def read_text(path: Path, max_bytes: int) -> str:

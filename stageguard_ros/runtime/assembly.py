@@ -1,8 +1,8 @@
 """Fills a bundle's weightless graphs from the base model and the adapter, without torch."""
 
 import hashlib
+import io
 import json
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +10,17 @@ from pathlib import Path
 import cattrs
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file
+from safetensors.numpy import load
+from tokenizers import Tokenizer
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.files.progress import progress
 from stageguard_ros.runtime.base_model import FOLDER_VARIABLE, BaseModel
 from stageguard_ros.runtime.manifest import (
     ADAPTER,
     EMBEDDINGS,
+    MANIFEST,
     RECIPE,
     TOKENIZER,
     Manifest,
@@ -47,7 +49,7 @@ class Weights:
 
     def __init__(self, base: BaseModel, adapter: Path) -> None:
         self._path = base.fetch("model.safetensors")
-        self._adapter = load_file(adapter)
+        self._adapter = load(adapter.read_bytes())
         self._digest = hashlib.sha256()
 
     @property
@@ -83,9 +85,17 @@ def checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
 def write_base_files(folder: Path, manifest: Manifest, recipe: Recipe) -> str:
     """Write what comes from the base model. Returns the digest of the tensors that went in."""
     base = BaseModel(manifest.base_model)
-    shutil.copyfile(base.fetch(TOKENIZER), folder / TOKENIZER)
+    tokenizer = base.fetch(TOKENIZER)
+    try:
+        Tokenizer.from_buffer(content := tokenizer.read_bytes())
+    except ValueError as error:  # Or the copy would get a checksum, and pass for intact.
+        raise StageGuardError(f"{tokenizer} is damaged; delete it and try again") from error
+    (folder / TOKENIZER).write_bytes(content)
     weights = Weights(base, folder / ADAPTER)
-    np.save(folder / EMBEDDINGS, weights[recipe.embeddings].astype(np.float16), allow_pickle=False)
+    # Given a file, NumPy reports a full disk without its error number.
+    stored = io.BytesIO()
+    np.save(stored, weights[recipe.embeddings].astype(np.float16), allow_pickle=False)
+    (folder / EMBEDDINGS).write_bytes(stored.getbuffer())
     with progress(
         total=sum(map(len, recipe.files.values())), desc="Assembling", unit="tensor"
     ) as bar:
@@ -102,7 +112,13 @@ def assemble(folder: Path) -> None:
     """Make the slim bundle in `folder` a whole one."""
     manifest = Manifest.read(folder)
     data = json.loads((folder / RECIPE).read_bytes())
-    if write_base_files(folder, manifest, cattrs.structure(data, Recipe)) != data["base_digest"]:
+    recipe = cattrs.structure(data, Recipe)
+    if set(manifest.weights_files) != set(recipe.files):
+        raise StageGuardError(
+            f"{MANIFEST} names other weights than the graphs read ({listing(recipe.files)}); "
+            "undo any edit, or copy the bundle again"
+        )
+    if write_base_files(folder, manifest, recipe) != data["base_digest"]:
         raise StageGuardError(
             f"the weights of {manifest.base_model} are not the ones this student was trained on; "
             f"set {FOLDER_VARIABLE} to a folder with the original files, or train again"

@@ -5,28 +5,33 @@ from __future__ import annotations
 import hashlib
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from safetensors.numpy import load
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.files.atomic import atomic_folder
+from stageguard_ros.files.atomic import WriteError, atomic_folder, writing
 from stageguard_ros.files.cache import file_stamps
 from stageguard_ros.files.folders import cache_folder, shipped
+from stageguard_ros.files.text import legible
 from stageguard_ros.files.yaml_files import load_task
 from stageguard_ros.runtime.assembly import assemble, checksums
 from stageguard_ros.runtime.manifest import (
     EMBEDDINGS,
     MANIFEST,
     MODEL_CARD,
+    REFERENCE,
     TOKENIZER,
     Manifest,
     amend_manifest,
 )
+from stageguard_ros.runtime.manifest_checks import contradictions
 from stageguard_ros.runtime.prompts import PromptWriter
 
 DEFAULT_MODEL = "libero_10"
@@ -41,49 +46,101 @@ class Bundle:
 
     @classmethod
     def find(cls, model: str | Path = "") -> Bundle:
-        """A folder, or a shipped student's name. Reads the manifest and nothing more."""
-        folder = Path(model).expanduser() if model else shipped("models") / DEFAULT_MODEL
+        """A folder, or a shipped student's name. It loads no graph, and fetches nothing."""
+        folder = Path(model) if model else shipped("models") / DEFAULT_MODEL
         if folder.name == MANIFEST:
             folder = folder.parent
-        if not folder.exists() and str(model) == folder.name:
-            folder = shipped("models") / _ALIASES.get(folder.name, folder.name)
-        if not (folder / MANIFEST).is_file():
+        if not (found := _existing(folder)) and str(model) == folder.name:
+            found = _existing(shipped("models") / _ALIASES.get(folder.name, folder.name))
+        if not (found and (found / MANIFEST).is_file()):
             raise StageGuardError(
                 f"'{model}' is not a bundle, as it has no {MANIFEST}; give a folder written by "
                 f"`stageguard train`, or '{DEFAULT_MODEL}' for the shipped student"
             )
-        return cls(folder, Manifest.read(folder))
+        bundle = cls(found, Manifest.read(found))
+        bundle._check_shapes()
+        return bundle
 
     @classmethod
     def open(cls, model: str | Path = "") -> Bundle:
         """A whole, verified bundle. A slim one is assembled into the cache on first use."""
         bundle = cls.find(model)
         bundle.verify()
-        if not bundle.manifest.is_slim:
-            return bundle
-        cached = cache_folder() / "bundles" / f"{bundle.folder.resolve().name}-{bundle.digest[:16]}"
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{cached}.lock"):
-            try:
-                return cls.open(cached)
-            except StageGuardError:
-                bundle.copy(cached, slim=False)
-                return cls.find(cached)
+        whole = bundle._assembled() if bundle.manifest.is_slim else bundle
+        if legible(str(whole.folder)) != str(whole.folder):
+            raise StageGuardError(
+                f"the back ends cannot open {legible(str(whole.folder))}, "
+                "as that path is not UTF-8; rename it"
+            )
+        bundle._check_vocabulary(whole.folder / EMBEDDINGS)
+        return whole
+
+    def _check_shapes(self) -> None:
+        """The reference has a row of every graph's inputs and outputs, so no graph is loaded."""
+        self.verify([REFERENCE])
+        stored = load((self.folder / REFERENCE).read_bytes())
+        shapes = {name: rows.shape[1:] for name, rows in stored.items()}
+        if problem := next(contradictions(self.manifest, shapes), ""):
+            raise self._edited(problem)
+
+    def _check_vocabulary(self, embeddings: Path) -> None:
+        known = len(np.load(embeddings, "r", allow_pickle=False))
+        if (its := self.manifest.wording) and not all(0 <= n < known for n in its.vocabulary):
+            raise self._edited(f"has a 'vocabulary' outside the base model's {known} tokens")
+
+    def _edited(self, problem: str) -> StageGuardError:
+        path = self.folder / MANIFEST
+        return StageGuardError(f"{path} {problem}; undo any edit, or copy the bundle again")
+
+    def _assembled(self) -> Bundle:
+        name = legible(self.folder.resolve().name)[:48]
+        cached = cache_folder() / "bundles" / f"{name}-{self.digest[:16]}"
+        if whole := self._whole_in(cached):  # With no lock, as the cache may be read-only.
+            return whole
+        try:
+            with writing(cached.parent):
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                with FileLock(f"{cached}.lock"):
+                    if not self._whole_in(cached):
+                        _remove(cached)
+                        self.copy(cached, slim=False)
+        except WriteError as error:
+            raise StageGuardError(
+                f"the cache has no whole copy of {self.folder}, and {error}. "
+                "Or set STAGEGUARD_CACHE to another folder, or use a bundle from `stageguard pack`"
+            ) from error
+        return self.find(cached)
+
+    def _whole_in(self, folder: Path) -> Bundle | None:
+        """None unless `folder` holds this very student, intact."""
+        with suppress(StageGuardError, OSError):
+            whole = Bundle(folder, Manifest.read(folder))
+            own = {name: whole.manifest.checksums.get(name, "") for name in self.manifest.checksums}
+            if (
+                not whole.manifest.is_slim
+                and replace(whole.manifest, checksums=own) == self.manifest
+            ):
+                whole.verify()
+                return whole
+        return None
 
     @property
     def digest(self) -> str:
         """Identifies the student, since the manifest holds every file's checksum."""
         return hashlib.sha256((self.folder / MANIFEST).read_bytes()).hexdigest()
 
-    def verify(self) -> None:
+    def verify(self, only: Sequence[str] = ()) -> None:
         manifest = self.manifest
-        for name in (*manifest.own_files, *(() if manifest.is_slim else manifest.base_files)):
+        base_files = () if manifest.is_slim else manifest.base_files
+        for name in only or (*manifest.own_files, *base_files):
             path = self.folder / name
             if not path.is_file() or checksums(self.folder, [name])[name] != (
                 manifest.checksums.get(name)
             ):
-                state = "does not match its checksum" if path.is_file() else "is missing"
-                raise StageGuardError(f"{path} {state}; copy the bundle again")
+                state = (
+                    "does not match its checksum in" if path.is_file() else "is missing, but is in"
+                )
+                raise StageGuardError(f"{path} {state} {MANIFEST}; copy the bundle again")
 
     def stamps(self) -> list[object]:
         return file_stamps(self.folder / name for name in (MANIFEST, *self.manifest.checksums))
@@ -142,8 +199,8 @@ class Bundle:
             return self.manifest.tasks[0]
         if str(choice) in known:
             return known[str(choice)]
-        if choice and Path(choice).expanduser().exists():
-            return load_task(Path(choice).expanduser())
+        if choice and (path := _existing(Path(choice))):
+            return load_task(path)
         problem = f"'{choice}' is neither a file nor a known task" if choice else "name a task"
         raise StageGuardError(f"{problem}; the bundle knows {listing(known)}")
 
@@ -162,3 +219,17 @@ def check_replaceable(target: Path) -> None:
             f"{target} holds files that are no part of a bundle ({listing(sorted(names), 3)}); "
             "move them or choose a new folder"
         )
+
+
+def _existing(path: Path) -> Path | None:
+    with suppress(OSError, RuntimeError, ValueError):  # Too long a name, or no such ~user.
+        if (expanded := path.expanduser()).exists():
+            return expanded
+    return None
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import Thresholds
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.files.stored import DAMAGED, from_stored, to_stored
+from stageguard_ros.runtime.manifest_checks import bad_fields, converted
 
 # 2 adds the scores of options, 3 a second statistic of the scene, and 4 the verifier.
 BUNDLE_VERSION = 4
@@ -32,6 +35,8 @@ MODEL_CARD = "README.md"
 
 DECIDING = ("vision", "decision")
 EXPLAINER = "explainer"
+
+_MAX_BYTES, _MAX_DEPTH, _MAX_DIGITS, _MAX_TASKS = 4 << 20, 40, 40, 256
 
 
 @dataclass(frozen=True)
@@ -120,13 +125,54 @@ class Manifest:
     def read(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST
         try:
-            manifest = from_stored(json.loads(path.read_bytes()), cls, BUNDLE_VERSION, path)
-            names = {*manifest.checksums, *manifest.own_files, *manifest.base_files}
-            if any(Path(name).name != name for name in names):
-                raise ValueError("a file lies outside the bundle")
-        except (OSError, *DAMAGED) as error:
-            raise StageGuardError(f"{path} is damaged ({error}); copy the bundle again") from error
+            data = _read_json(path)
+            if len(data["tasks"]) > _MAX_TASKS:
+                raise ValueError(f"it has over {_MAX_TASKS} tasks")
+            manifest = from_stored(data, cls, BUNDLE_VERSION, "it")
+            # The tasks and the robot have been checked, and are written back in a normal form.
+            read = to_stored(manifest, manifest.version) | {k: data[k] for k in ("tasks", "robot")}
+            mistyped = (f"'{key}' has the wrong type" for key in converted(data, read))
+            if problem := next(mistyped, "") or next(bad_fields(manifest), ""):
+                raise ValueError(problem)
+        except OSError as error:
+            raise StageGuardError(
+                f"cannot read {path} ({error.strerror}); check its permissions"
+            ) from error
+        except StageGuardError as error:
+            raise StageGuardError(f"{path}: {_brief(error)}") from error
+        except DAMAGED as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise StageGuardError(
+                f"{path} is damaged ({_brief(cause)}); copy the bundle again"
+            ) from error
         return manifest
+
+
+def _read_json(path: Path) -> Any:
+    with path.open("rb") as stream:
+        if len(content := stream.read(_MAX_BYTES + 1)) > _MAX_BYTES:
+            raise ValueError(f"it is over {_MAX_BYTES >> 20} MiB")
+    whole, real = partial(_number, int), partial(_number, float)
+    data = json.loads(content, parse_int=whole, parse_float=real, parse_constant=real)
+    level = [data]
+    for _ in range(_MAX_DEPTH):
+        parts = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [each for its in parts for each in its if isinstance(each, dict | list)]
+    if level:
+        raise ValueError(f"it is nested over {_MAX_DEPTH} levels deep")
+    return data
+
+
+def _number(kind: type[float], text: str) -> float:
+    if len(text) > _MAX_DIGITS or not math.isfinite(number := kind(text)):
+        raise ValueError(f"it holds the number {text[:_MAX_DIGITS]}")
+    return number
+
+
+def _brief(problem: object) -> str:
+    """Its middle goes, as the fix comes last."""
+    text = str(problem)
+    return text if len(text) <= 300 else f"{text[:150]} ... {text[-150:]}"
 
 
 def amend_manifest(folder: Path, **changes: object) -> None:

@@ -17,7 +17,7 @@ from stageguard_ros.core.wording.resolver import Resolver
 from stageguard_ros.runtime.backends.base import Backend, BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.manifest import OOD_DETECTOR
+from stageguard_ros.runtime.manifest import MANIFEST, OOD_DETECTOR
 from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.runtime.prompts import Prompt
 from stageguard_ros.sensors import preprocess
@@ -45,7 +45,9 @@ class BundleStudent:
     ) -> None:
         self._manifest = manifest = bundle.manifest
         if manifest.resize != preprocess.METHOD:
-            raise StageGuardError(f"the bundle resizes by '{manifest.resize}'; upgrade StageGuard")
+            raise StageGuardError(
+                f"{MANIFEST} says to resize by '{manifest.resize[:60]}'; upgrade StageGuard"
+            )
         self.spec = manifest.inputs
         self.backend = backend or open_backend(bundle, settings or BackendSettings())
         self.thresholds = manifest.calibration.thresholds

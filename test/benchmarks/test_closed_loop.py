@@ -1,5 +1,7 @@
 """The parts of the closed-loop benchmark that need no simulator."""
 
+import ctypes.util
+import os
 import subprocess
 import sys
 from argparse import ArgumentTypeError
@@ -110,3 +112,18 @@ def test_the_benchmark_loads_without_pyarrow_which_refuses_the_simulators_numpy(
     code = "import sys, benchmarks.closed_loop; print('pyarrow' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], cwd=example.ROOT, capture_output=True)
     assert done.stdout.strip() == b"False"
+
+
+def test_a_renderer_that_does_not_load_is_named_with_its_package(tmp_path):
+    for name in {"libOSMesa.so.8", ctypes.util.find_library("OSMesa")} - {None}:
+        (tmp_path / name).touch()
+    hidden = f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    done = subprocess.run(
+        [sys.executable, "-m", "benchmarks.simulation.record", tmp_path],
+        env=os.environ | {"MUJOCO_GL": "osmesa", "LD_LIBRARY_PATH": hidden},
+        cwd=example.ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert "apt-get install libosmesa6" in done.stderr

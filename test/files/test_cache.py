@@ -2,6 +2,9 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
+from stageguard_ros.files.cache import cached_reply
 from support import bags, example, fleet
 
 
@@ -16,3 +19,11 @@ def test_a_stored_audit_is_reused_until_the_code_changes(tmp_path, bundle):
         subprocess.run([*command, "--model", bundle.folder], cwd=tmp_path, check=True)
         counts.append(len(fleet.results(tmp_path / "out")))
     assert counts == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "damage", ["", "[" * 9999, "[]", '{"reply": null}', '{"reply": ""}'], ids=len
+)
+def test_a_damaged_reply_is_asked_for_again_and_kept(tmp_path, damage):
+    (path := tmp_path / "reply.json").write_text(damage)
+    assert [cached_reply(path, lambda said=said: said) for said in "AB"] == ["A", "A"]

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import sys
 
 import pytest
 
@@ -8,6 +10,7 @@ from stageguard_ros.core.robot import Robot
 from stageguard_ros.runtime.assembly import assemble
 from stageguard_ros.runtime.bundle import Bundle
 from support import example
+from support.disks import with_mounts
 
 
 @pytest.fixture
@@ -49,13 +52,98 @@ def test_a_bundle_from_before_traits_and_default_tasks_opens(slim):
     assert Bundle.find(slim).task("libero_stove") == Bundle.find("libero_stove").task()
 
 
-def test_a_damaged_cache_is_assembled_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("STAGEGUARD_CACHE", str(tmp_path))
-    weights = Bundle.open().folder / "decision.weights"
-    size = weights.stat().st_size
-    weights.write_bytes(b"cut")
-    assert Bundle.open().folder == weights.parent
-    assert weights.stat().st_size == size
+@pytest.fixture
+def cached(bundle, tmp_path, monkeypatch):
+    """An entry in a cache of its own. Its files are links, so replace them and never edit them."""
+    monkeypatch.setenv("STAGEGUARD_CACHE", str(tmp_path / "cache"))
+    entry = tmp_path / "cache" / "bundles" / bundle.folder.name
+    return shutil.copytree(bundle.folder, entry, copy_function=os.link)
+
+
+def rewrite(path, text):
+    path.unlink()
+    path.write_text(text)
+
+
+def become_a_file(entry):
+    shutil.rmtree(entry)
+    entry.touch()
+
+
+def cut_beside_a_stray_file(entry):
+    rewrite(entry / "decision.weights", "cut")
+    (entry / ".nfs0001").touch()
+
+
+def other_thresholds(entry):
+    text = (entry / "bundle.json").read_text()
+    rewrite(entry / "bundle.json", json.dumps(json.loads(text) | {"calibration": {}}))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda entry: rewrite(entry / "bundle.json", "{"),
+        cut_beside_a_stray_file,
+        other_thresholds,
+        become_a_file,
+    ],
+)
+def test_a_damaged_cache_is_assembled_again(bundle, cached, damage):
+    damage(cached)
+    assert Bundle.open() == Bundle(cached, bundle.manifest)
+    assert sorted(os.listdir(cached)) == sorted(os.listdir(bundle.folder))  # noqa: PTH208
+    shutil.rmtree(cached)  # It is large.
+
+
+def test_a_read_only_cache_works_until_it_is_incomplete(cached, tmp_path):
+    script = """$1 -c "$2" && mount -o remount,rw,bind cache && rm cache/*/*/vision.weights &&
+        mount -o remount,ro,bind cache && $1 -c "$2" """
+    code = "from stageguard_ros.runtime.bundle import Bundle; print(Bundle.open().folder)"
+    done = with_mounts(f"mount -o bind,ro cache cache && {script}", tmp_path, sys.executable, code)
+    assert done.stdout == f"{cached}\n"
+    assert f"cannot write {cached.parent} (Read-only file system)" in done.stderr.splitlines()[-1]
+    assert "set STAGEGUARD_CACHE" in done.stderr.splitlines()[-1]
+
+
+def changed(data, key, value):
+    first, _, rest = key.partition(".")
+    return {first: data[first] | changed(data[first], rest, value) if rest else value}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("image_size", 256, "gives 256 for 'image_size', but the graphs were built for 128"),
+        ("image_size", 128.5, "'image_size' has the wrong type"),
+        ("text_tokens", 10**12, "for 'text_tokens', but the graphs were built for 48"),
+        ("questions", 0, "for 'questions', but the graphs were built for 4"),
+        ("verified", ["turn on the stove"], "gives 1 for the number of 'verified'"),
+        ("inputs", {"cameras": ["front"]}, "gives 1 for the number of 'cameras'"),
+        ("inputs.frame_lags", [1, 2], "'frame_lags', but the graphs were built for 3"),
+        ("inputs.joints", [], "gives 0 for the features of 'joints'"),
+        ("inputs.typical_speed", 0, "'typical_speed' must be above 0"),
+        ("inputs.has_fixed_camera", "false", "'has_fixed_camera' has the wrong type"),
+        ("wording", None, r"'wording', but the graphs were built for \(10, 37, 62\)"),
+        ("wording.vocabulary", [10**6] * 62, "'vocabulary' outside the base model's"),
+        ("graphs.vision.onnx", "decision.onnx", "the file of the graph 'vision'"),
+        ("graphs.vision.weights", "other.weights", "names other weights"),
+        ("calibration.thresholds.done", 0.1, "undone below done"),
+        ("training.rate_hz", "fast", "'rate_hz' must be"),
+        ("default_task", "other", "'default_task' is none"),
+    ],
+)
+def test_a_field_that_the_graphs_contradict_is_blamed_on_the_manifest(slim, key, value, message):
+    path = slim / "bundle.json"
+    edit(path, **changed(json.loads(path.read_text()), key, value))
+    with pytest.raises(StageGuardError, match=rf"bundle\.json .*{message}"):
+        Bundle.open(slim)
+
+
+def test_a_whole_bundle_under_a_latin_1_name_is_refused_with_that_cause(bundle, tmp_path):
+    (link := tmp_path / os.fsdecode(b"mod\xe8le")).symlink_to(bundle.folder)
+    with pytest.raises(StageGuardError, match=r"mod\\xe8le, as that path is not UTF-8"):
+        Bundle.open(link)
 
 
 @pytest.mark.parametrize(

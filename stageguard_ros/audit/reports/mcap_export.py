@@ -14,6 +14,7 @@ from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.core.wire import explanation_fields, progress_fields, transition_fields
 from stageguard_ros.files.atomic import atomic_file
 from stageguard_ros.files.folders import shipped
+from stageguard_ros.files.text import legible_data
 
 _PROGRESS, _TRANSITION = "stageguard_ros/msg/Progress", "stageguard_ros/msg/Transition"
 _EXPLANATION = "stageguard_ros/msg/Explanation"
@@ -58,6 +59,8 @@ def write_mcap(path: Path, result: Result, task: Task) -> None:
             time_ns = max(0, result.start_ns + round(time_s * NS_PER_S))
             stamp = store.types["builtin_interfaces/msg/Time"](*divmod(time_ns, NS_PER_S))
             header = store.types["std_msgs/msg/Header"](stamp, "")
-            data = store.serialize_cdr(store.types[kind](header=header, **fields), kind)
+            data = store.serialize_cdr(
+                store.types[kind](header=header, **legible_data(fields)), kind
+            )
             writer.add_message(channels[kind], time_ns, bytes(data), time_ns)
         writer.finish()

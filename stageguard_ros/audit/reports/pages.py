@@ -15,6 +15,7 @@ from stageguard_ros.audit.reports.comparison_text import wording
 from stageguard_ros.audit.result import Result
 from stageguard_ros.audit.store import REPORT
 from stageguard_ros.files.outcomes_file import OUTCOMES_VERSION
+from stageguard_ros.files.text import legible, legible_data
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def page(title: str, script: str, data: Json, style: str = "", is_served: bool =
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
     policy += f"script-src 'sha256-{digest}'" + "; connect-src 'self'" * is_served
     # With no "<" in the data, no name can close its element. The script inserts names as text.
-    payload = json.dumps(data, allow_nan=False).replace("<", "\\u003c")
+    payload = json.dumps(legible_data(data), allow_nan=False).replace("<", "\\u003c")
     return f"""\
 <!doctype html>
 <html lang="en">
@@ -49,13 +50,13 @@ def page(title: str, script: str, data: Json, style: str = "", is_served: bool =
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <link rel="icon" href="data:,">
-<title>{html.escape(title)} - StageGuard</title>
+<title>{html.escape(legible(title))} - StageGuard</title>
 <style>{asset("report.css")}{style}</style>
 <main><noscript>This page needs JavaScript. The CSV file beside it does not.</noscript></main>
 <script type="application/json" id="data">{payload}</script>
 <script>{script}</script>
 </html>
-""".encode(errors="replace")
+""".encode()
 
 
 def episode_page(episode: Json, result: Result, job: Job, index: str, feedback: Feedback) -> bytes:

@@ -36,7 +36,12 @@ def write_progress(path: Path, task: Task, results: Iterable[tuple[Entry, Result
     leaves = [sum(not each.stages for each in stage.walk()) for stage in task.stages]
     dense_marks = np.cumsum([0, *leaves]) / sum(leaves)
     sparse_marks = np.linspace(0, 1, len(dense_marks))
-    with atomic_file(path) as partial, pq.ParquetWriter(partial, _SCHEMA) as writer:
+    # Arrow itself opens only paths that are UTF-8.
+    with (
+        atomic_file(path) as partial,
+        partial.open("wb") as stream,
+        pq.ParquetWriter(stream, _SCHEMA) as writer,
+    ):
         for entry, result in results:
             assert isinstance(entry.episode, LeRobotEpisode)
             stamps_ns, index, frame = np.array(list(entry.episode.rows("index", "frame_index"))).T
@@ -46,6 +51,7 @@ def write_progress(path: Path, task: Task, results: Iterable[tuple[Entry, Result
                 for status in result.statuses
             ]
             dense = np.interp(stamps_ns / NS_PER_S, [s.time_s for s in result.statuses], curve)
+            dense[stamps_ns / NS_PER_S > result.known_until_s] = np.nan
             sparse = np.interp(dense, dense_marks, sparse_marks)
             columns = [index, np.full_like(index, entry.episode.id), frame, sparse, dense]
             writer.write_table(pa.table(columns, names=_SCHEMA.names).cast(_SCHEMA))

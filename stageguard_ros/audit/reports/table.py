@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from stageguard_ros.audit.findings import Json
 from stageguard_ros.evaluation.process_metrics import process_metrics
 from stageguard_ros.files.spreadsheet import csv_bytes
+from stageguard_ros.files.text import legible_data
 
 
 def _rows(audit: Json) -> Iterator[Json]:
@@ -38,4 +39,5 @@ def to_csv(audit: Json) -> bytes:
         *(f"seconds in {stage['stage']}" for stage in audit["summary"]["stages"]),
         *("notes", "path", "version", "true_outcome", "cause", "cause_text", "cause_time_s"),
     ]
-    return csv_bytes(columns, (row | {"version": audit["version"]} for row in _rows(audit)))
+    rows = (legible_data(row) | {"version": audit["version"]} for row in _rows(audit))
+    return csv_bytes(columns, rows)

@@ -13,6 +13,12 @@ def describe(audit: dict[str, Any]) -> str:
     return "\n".join(_lines(audit))
 
 
+def _ending(episode: dict[str, Any], run: dict[str, Any]) -> str:
+    if run["outcome"] == "failed":
+        return "failed at"
+    return "could not be told, as it is cut short in" if episode["cut_short"] else "ended blind in"
+
+
 def _lines(audit: dict[str, Any]) -> Iterator[str]:
     summary, episodes = audit["summary"], audit["episodes"]
     if len(episodes) == 1:
@@ -22,7 +28,7 @@ def _lines(audit: dict[str, Any]) -> Iterator[str]:
             yield f"{event['time']:7.1f} s  {event['kind']:<8} {details}".rstrip()
     troubled = [
         f"{episode['id']}, run {run['run']}: "
-        + ("failed at" if run["outcome"] == "failed" else "ended blind in")
+        + _ending(episode, run)
         + f" {run['stage'] or 'the finished plan'}, at {run['end']:.1f} s"
         + (f"; cause {run['cause']}: {run['cause_text']}" if run["cause"] else "")
         for episode in episodes

@@ -1,7 +1,6 @@
 """Copy a LeRobot data set, with the monitor's stages as its subtask labels."""
 
 import logging
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -36,7 +35,7 @@ def run(args: Namespace) -> int:
     Bundle.open(job.model)  # Once, here, where a download's progress can be seen.
     subtasks, failures = find_subtasks(job, entries, bundle.digest)
     for number, failure in failures.items():
-        print(f"stageguard: error: episode {number}: {failure.error}", file=sys.stderr)
+        _log.error("stageguard: error: episode %s: %s", number, failure.error)
     if not (labelled := sum(its.labelled_frames for its in subtasks.values())):
         raise StageGuardError(
             "the monitor saw no stage completed, so no copy was made; check --model and --task"

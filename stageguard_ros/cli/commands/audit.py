@@ -2,10 +2,9 @@
 
 import json
 import logging
-import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +44,28 @@ def run(args: Namespace) -> int:
     _check_numbers(args)
     audit, out = _audit(args)
     print_notices(audit)
-    print(json.dumps(audit) if args.json else f"{describe(audit)}\nReport: {out}")
-    if audit["errors"]:
-        return BAD_INPUT
-    gated = args.min_success is not None
-    return CHECK_FAILED if gated and audit["summary"]["success_rate"] < args.min_success else 0
+    with suppress(BrokenPipeError):  # The exit status still holds.
+        print(json.dumps(audit) if args.json else f"{describe(audit)}\nReport: {out}")
+    return BAD_INPUT if errors_of(audit) else _gate(audit, args.min_success or 0.0)
+
+
+def errors_of(audit: dict[str, Any]) -> list[dict[str, Any]]:
+    return [*audit["errors"], *audit["export_errors"]]
+
+
+def _gate(audit: dict[str, Any], least: float) -> int:
+    """It never passes on a run that was cut short, and never blames the robot for one."""
+    summary = audit["summary"]
+    if summary["success_rate"] >= least:
+        return 0
+    cut = [episode for episode in audit["episodes"] if episode["cut_short"]]
+    lost = [e["id"] for e in cut for run in e["runs"] if run["outcome"] == "unknown"]
+    if (summary["success"] + len(lost)) / summary["runs"] < least:
+        return CHECK_FAILED
+    raise StageGuardError(
+        f"whether --min-success is met depends on runs that are cut short ({listing(lost)}); "
+        "record them again, or leave them out with --episodes"
+    )
 
 
 def print_notices(audit: dict[str, Any]) -> None:
@@ -58,8 +74,8 @@ def print_notices(audit: dict[str, Any]) -> None:
         _log.warning("Warning for %s: %s", ids, warning)
     for backend in dict.fromkeys(episode["backend"] for episode in audit["episodes"]):
         _log.info("Back end: %s", backend)
-    for error in audit["errors"]:
-        print(f"stageguard: error: episode {error['id']}: {error['error']}", file=sys.stderr)
+    for error in errors_of(audit):
+        _log.error("stageguard: error: episode %s: %s", error["id"], error["error"])
 
 
 def _check_numbers(args: Namespace) -> None:
@@ -70,7 +86,6 @@ def _check_numbers(args: Namespace) -> None:
 
 def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
     from stageguard_ros.audit.fleet import audit_all
-    from stageguard_ros.audit.reports.progress_export import check_exportable
     from stageguard_ros.audit.reports.writer import ReportOptions, write_reports
     from stageguard_ros.audit.store import REPORT, Store
     from stageguard_ros.recordings.labelled import find_sources
@@ -83,6 +98,8 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
         found = find_sources(catalogue.entries, job.task, args.labels, args.outcomes, every=False)
         sources = {source.entry.id: source for source in found}
     if args.parquet:
+        from stageguard_ros.audit.reports.progress_export import check_exportable
+
         check_exportable(catalogue.entries)
     if bundle.manifest.is_slim and not args.ray:
         Bundle.open(job.model)  # Once, here, where a download's progress can be seen.
@@ -90,7 +107,7 @@ def _audit(args: Namespace) -> tuple[dict[str, Any], Path]:
         out = args.out or _DEFAULT_OUT
         if not wants_files:
             out = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stageguard-")))
-        store = Store(out, job, bundle.digest)
+        store = stack.enter_context(Store(out, job, bundle.digest))
         failures = audit_all(job, catalogue.entries, store, args.workers, args.ray)
         choices = ReportOptions(sources, args.tolerance_s, args.mcap, args.parquet)
         return write_reports(job, catalogue, store, failures, choices), out / REPORT

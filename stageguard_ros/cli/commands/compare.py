@@ -2,10 +2,11 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from stageguard_ros.cli import options
-from stageguard_ros.cli.commands.audit import print_notices
+from stageguard_ros.cli.commands.audit import errors_of, print_notices
 from stageguard_ros.cli.status import BAD_INPUT
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.runtime.backends.base import BackendSettings
@@ -51,18 +52,19 @@ def run(args: Namespace) -> int:
     job = options.job_from(args, bundle, keep_stills=True, explain=False)
     sources, catalogue = find_outcomes(groups, args.outcomes, job.task), catalogue_of(groups)
     check_free(args.out, (COMPARISON, COMPARISON_PAGE))
-    store = Store(args.out, job, bundle.digest, _stored_audits(args))
-    if bundle.manifest.is_slim and not args.ray:
-        Bundle.open(job.model)  # Once, here, where a download's progress can be seen.
-    failures = audit_all(job, catalogue.entries, store, args.workers, args.ray)
-    choices = ReportOptions(sources, comparison=COMPARISON_PAGE)
-    audit = write_reports(job, catalogue, store, failures, choices)
-    print_notices(audit)
-    comparison, page = compare(audit, groups), args.out / COMPARISON_PAGE
-    write_bytes(page, comparison_page(comparison))
-    write_json(args.out / COMPARISON, comparison)
-    print(json.dumps(comparison) if args.json else f"{describe(comparison)}\nReport: {page}")
-    return BAD_INPUT if audit["errors"] else 0
+    with Store(args.out, job, bundle.digest, _stored_audits(args)) as store:
+        if bundle.manifest.is_slim and not args.ray:
+            Bundle.open(job.model)  # Once, here, where a download's progress can be seen.
+        failures = audit_all(job, catalogue.entries, store, args.workers, args.ray)
+        choices = ReportOptions(sources, comparison=COMPARISON_PAGE)
+        audit = write_reports(job, catalogue, store, failures, choices)
+        print_notices(audit)
+        comparison, page = compare(audit, groups), args.out / COMPARISON_PAGE
+        write_bytes(page, comparison_page(comparison))
+        write_json(args.out / COMPARISON, comparison)
+    with suppress(BrokenPipeError):  # The exit status still holds.
+        print(json.dumps(comparison) if args.json else f"{describe(comparison)}\nReport: {page}")
+    return BAD_INPUT if errors_of(audit) else 0
 
 
 def _stored_audits(args: Namespace) -> list[Path]:

@@ -17,7 +17,7 @@ from stageguard_ros.cli.demonstrations import labelled_sources
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.evaluation.baselines.settings import TITLES, BaselineSettings, imageless
-from stageguard_ros.files.atomic import write_json
+from stageguard_ros.files.atomic import write_json, writing
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
@@ -64,13 +64,17 @@ def run(args: Namespace) -> int:
     test, training = _data(args, bundle)
     baselines = _baselines(args.baselines, training, imageless(manifest.inputs))
     seen = seen_in_training(manifest, test)
-    args.out.mkdir(parents=True, exist_ok=True)
+    with writing(args.out):
+        args.out.mkdir(parents=True, exist_ok=True)
     comparison = Comparison(manifest, test, training, registry, settings, args.tolerance_s)
     with closing(CachingStudent(Bundle.open(args.model), backend)) as student:
         checks = (StudentPredictor(student).check(task, settings.rate_hz) for task in test.tasks)
         for warning in dict.fromkeys([*_leaks(seen), *chain(*checks)]):
             _log.warning("Warning: %s", warning)
         comparison.run(student, baselines, probes)
+    for source in test.sources:
+        for warning in source.entry.episode.warnings:
+            _log.warning("Warning for %s: %s", test.name_of(source), warning)
     models = {
         name: {**score.to_dict(), "probes": comparison.findings[name].to_dict()}
         for name, score in comparison.scores.items()

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from stageguard_ros.cli import options
 from stageguard_ros.cli.demonstrations import add_demonstrations, labelled_sources
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.files.atomic import writing
 from stageguard_ros.files.yaml_files import load_robot, load_task
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.training.settings import PRESETS, TrainSettings, from_preset
@@ -56,7 +57,9 @@ def run(args: Namespace) -> int:
 
     _log.info("Cameras: %s. Joints: %s.", listing(data.rig.cameras), listing(data.rig.joints))
     trainer = Trainer(data.without(aside), settings, rationales, questions, old)
-    if figures := trainer.train(args.out):
+    with writing(args.out):  # Its working folder is beside it, on the same disk.
+        figures = trainer.train(args.out)
+    if figures:
         print(figures, end="\n\n", flush=True)
         if old:
             runs, new = replace(data, sources=tuple(aside)), Bundle.open(args.out)

@@ -50,6 +50,11 @@ fill(main, {}, [
       { title: "Recording", value: (error) => String(error.id) },
       { title: "Error", value: (error) => error.error },
     ], errors)),
+  data.export_errors.length > 0 && section("Files that could not be written",
+    table("export-errors", [
+      { title: "Recording", value: (error) => String(error.id) },
+      { title: "Error", value: (error) => error.error },
+    ], data.export_errors)),
   missing.length > 0 && section("Skipped, as their files are missing", missing.join(", ")),
   section("Runs",
     feedbackUse(),
