@@ -20,12 +20,14 @@ class Frame:
     """One camera image. `load` decodes it to RGB, which happens only if a decision uses it.
 
     `load_small`, where the source has a quick way, gives a square with the side that is asked for.
+    `problem` says why its moment cannot be judged, where the source knows that already.
     """
 
     camera: str
     stamp_ns: int
     load: Callable[[], Pixels]
     load_small: Callable[[int], Pixels] | None = None
+    problem: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Observation:
     problem: str = ""
     signals: Mapping[str, float] = field(default_factory=dict)  # The fresh ones alone.
     signal_problems: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        problems = (self.problem, *(frame.problem for frame in self.frames))
+        object.__setattr__(self, "problem", next(filter(None, problems), ""))
 
     @property
     def readings(self) -> Readings:

@@ -24,6 +24,7 @@ class Stream:
     offers: list[tuple[str, bool]] = field(default_factory=list)
     stamps_ns: list[int] = field(default_factory=list)
     arrivals_ns: list[int] = field(default_factory=list)
+    nodes: list[str] = field(default_factory=list)  # Those that publish it.
 
 
 def check_topic(stream: Stream, usable: Sequence[str], others: Sequence[str]) -> Finding:
@@ -42,7 +43,8 @@ def check_topic(stream: Stream, usable: Sequence[str], others: Sequence[str]) ->
             "check its driver, the QoS and any joint names, or listen for more --seconds"
         )
         return Finding("topics", Level.FAIL, text)
-    return Finding("topics", Level.OK, f"{stream.topic}: {len(stream.stamps_ns)} messages")
+    senders = f", from {listing(sorted(stream.nodes))}" if len(stream.nodes) > 1 else ""
+    return Finding("topics", Level.OK, f"{stream.topic}: {len(stream.stamps_ns)} messages{senders}")
 
 
 def check_qos(stream: Stream, reliability: str) -> Iterator[Finding]:

@@ -22,7 +22,7 @@ from stageguard_ros.ros.allocator import keep_large_blocks
 from stageguard_ros.ros.command_node import command_node
 from stageguard_ros.ros.monitor.inputs import Inputs
 from stageguard_ros.ros.settings import NodeSettings
-from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, stamp_ns
+from stageguard_ros.sensors.intake import CAMERA_TYPES, JOINT_STATE
 
 _DISCOVERY_S = 1.5
 _SURVEY_S = 0.5
@@ -45,8 +45,8 @@ def check_robot(
         for sample in samples:
             aligner.add(sample)
 
-    def overhear(topic: str, message: Any) -> None:
-        streams[topic].stamps_ns.append(stamp_ns(message))
+    def overhear(topic: str, stamp_ns: int) -> None:
+        streams[topic].stamps_ns.append(stamp_ns)
         streams[topic].arrivals_ns.append(time.time_ns())
 
     with command_node(f"stageguard_doctor_{os.getpid()}", namespace) as (node, executor):
@@ -59,6 +59,9 @@ def check_robot(
         while time.monotonic() < end_s:
             executor.spin_once(timeout_sec=0.1)
         findings = [f for s in streams.values() for f in _check(node, s, settings, rate_hz)]
+        findings += [Finding("messages", Level.WARN, problem) for problem in inputs.unusable]
+        findings += [Finding("topics", Level.FAIL, text) for text in [inputs.dispute] if text]
+        inputs.disconnect()
     yield from findings
     yield from checks.check_clocks([*streams.values()])
     if all(each.level is Level.OK for each in findings if each.check == "topics"):
@@ -70,11 +73,13 @@ def check_robot(
 def _check(
     node: Any, stream: checks.Stream, settings: NodeSettings, rate_hz: float
 ) -> Iterator[Finding]:
+    publishers = node.get_publishers_info_by_topic(stream.topic)
     stream.offers = [
         (each.topic_type, each.qos_profile.reliability == ReliabilityPolicy.RELIABLE)
-        for each in node.get_publishers_info_by_topic(stream.topic)
+        for each in publishers
     ]
-    usable = (IMAGE, COMPRESSED_IMAGE) if stream.is_camera else (JOINT_STATE,)
+    stream.nodes = [f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in publishers]
+    usable = CAMERA_TYPES if stream.is_camera else (JOINT_STATE,)
     others = [
         name
         for name, kinds in node.get_topic_names_and_types()

@@ -1,5 +1,6 @@
 """Publishes a recording's cameras, joints and signals on topics, at the pace it was recorded."""
 
+import array
 import logging
 import time
 from collections.abc import Iterator, Mapping
@@ -8,22 +9,26 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Sample
 from stageguard_ros.core.signals import SignalSource
 from stageguard_ros.recordings.bags.bag import Bag
-from stageguard_ros.recordings.episode import Content, Episode
+from stageguard_ros.recordings.bags.storage import ROS1
+from stageguard_ros.recordings.episode import Content, Episode, Stream
 from stageguard_ros.recordings.selection import select_all
 from stageguard_ros.recordings.signal_selection import find_signals
 from stageguard_ros.ros.command_node import command_node
 from stageguard_ros.ros.conversions import message_type, to_header, to_image
 from stageguard_ros.ros.settings import camera_topic, joint_topics
 from stageguard_ros.ros.signal_messages import SignalMessages
+from stageguard_ros.sensors.intake import stamp_ns as stamp_of
+from stageguard_ros.sensors.video_messages import VIDEO_TYPES, label_of
 
 _DEPTH = 10
+_SIDES = ("width", "height")
 # So that a node that connects late still hears a switch's one message.
 _LATCHED = QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _SETTLE_S = 1.0  # For subscribers that have just appeared to finish matching their QoS.
@@ -55,10 +60,37 @@ class _BagSource:
                 try:
                     self.topics[stream.name] = message_type(stream.type)
                 except StageGuardError as error:
-                    _log.warning("Not playing %s: %s", stream.name, error)
+                    self._do_without(stream, error)
 
     def __iter__(self) -> Iterator[Timed]:
-        return self._bag.serialized(self.topics)
+        for record in self._bag.records(self.topics):
+            topic, kind = record.topic, self.topics[record.topic.name]
+            if topic.kind in VIDEO_TYPES and (kind is CompressedImage or topic.encoding == ROS1):
+                message = (packet := self._bag.parse(record)) and _rebuilt(packet, kind)
+            else:
+                message = self._bag.serialized(record)
+            if message:
+                yield topic.name, record.received_ns, message
+
+    def _do_without(self, stream: Stream, error: StageGuardError) -> None:
+        if stream.content is Content.CAMERA:
+            _log.warning("Playing %s as CompressedImage, since %s", stream.name, error)
+            self.topics[stream.name] = CompressedImage
+        else:
+            _log.warning("Not playing %s: %s", stream.name, error)
+
+
+def _rebuilt(packet: Any, kind: Any) -> Any:
+    """A video packet as a message of another type, or of another release of its own."""
+    header = to_header(stamp_of(packet))
+    message = kind(data=array.array("B", bytes(packet.data)))
+    fields = {"header": header, "timestamp": header.stamp, "encoding": label_of(packet)}
+    fields |= {name: getattr(packet, name, 0) for name in ("pts", "flags")}
+    fields |= {side: getattr(packet, side, getattr(packet, f"img_{side}", 0)) for side in _SIDES}
+    for name, value in {**fields, "format": label_of(packet)}.items():
+        if hasattr(message, name):
+            setattr(message, name, value)
+    return message
 
 
 class _SampleSource:

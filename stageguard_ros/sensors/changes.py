@@ -1,9 +1,6 @@
 """Notices when a camera's stream changes under the monitor's feet."""
 
-from typing import Any
-
 from stageguard_ros.core.samples import NS_PER_S
-from stageguard_ros.sensors.intake import resolution, stamp_ns
 
 _JUMP_S = 1.0
 
@@ -14,9 +11,9 @@ class CameraChanges:
         self._resolution = ""
         self._last: tuple[int, float] | None = None
 
-    def hear(self, message: Any, now_s: float) -> list[str]:
+    def hear(self, size: str, stamp: int, now_s: float) -> list[str]:
         """`now_s` is on a steady clock."""
-        changes, size, stamp = [], resolution(message), stamp_ns(message)
+        changes = []
         if size and self._resolution and size != self._resolution:
             changes.append(f"{self._topic} changed resolution from {self._resolution} to {size}")
         self._resolution = size or self._resolution

@@ -9,6 +9,7 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.limits import MAX_IMAGE_PIXELS
 from stageguard_ros.core.samples import Pixels
 from stageguard_ros.sensors.preprocess import fit
+from stageguard_ros.sensors.video_messages import label_of
 
 DEPTH_ERROR = "this is a depth image; choose the camera's colour topic"
 
@@ -37,7 +38,7 @@ def check_size(width: int, height: int) -> None:
 
 def decode_raw(message: Any, side: int = 0) -> Pixels:
     """With a `side`, the image is shrunk to that square before its colours are converted."""
-    encoding = message.encoding.strip().lower()
+    encoding = label_of(message).strip().lower()
     encoding = _OPENCV_NAMES.get(encoding, encoding)
     check_size(message.width, message.height)
     if encoding in _DEPTH:
@@ -73,7 +74,7 @@ def demosaic(mosaic: Pixels, pattern: str) -> Pixels:
 def _require_even(message: Any, size: int) -> None:
     if size % 2:
         raise StageGuardError(
-            f"a {message.encoding} image cannot be {message.width}x{message.height}; "
+            f"a {label_of(message)} image cannot be {message.width}x{message.height}; "
             "check the camera driver"
         )
 
@@ -85,7 +86,7 @@ def _rows(message: Any, row_bytes: int, rows: int) -> Pixels:
     if step < row_bytes or len(data) < step * rows:
         raise StageGuardError(
             f"{len(data)} bytes with a step of {message.step} do not make a "
-            f"{message.width}x{message.height} {message.encoding} image; check the camera driver"
+            f"{message.width}x{message.height} {label_of(message)} image; check the camera driver"
         )
     return data[: step * rows].reshape(rows, step)[:, :row_bytes]
 
@@ -113,12 +114,12 @@ def _through_cv_bridge(message: Any) -> Pixels:
         from cv_bridge import CvBridge
     except Exception as error:  # A build for NumPy 1 fails under NumPy 2, in several ways.
         raise StageGuardError(
-            f"the encoding '{message.encoding}' needs cv_bridge, which does not import; "
+            f"the encoding '{label_of(message)}' needs cv_bridge, which does not import; "
             f"install it, or {fix}"
         ) from error
     try:
         return np.asarray(CvBridge().imgmsg_to_cv2(message, "rgb8"), np.uint8)
     except Exception as error:
         raise StageGuardError(
-            f"cv_bridge cannot convert the encoding '{message.encoding}' ({error}); {fix}"
+            f"cv_bridge cannot convert the encoding '{label_of(message)}' ({error}); {fix}"
         ) from error

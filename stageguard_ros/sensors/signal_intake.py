@@ -65,6 +65,6 @@ class SignalIntake:
 def _stamp_ns(message: Any) -> int:
     """Zero for a message with no standard header."""
     try:
-        return stamp_ns(message)
+        return stamp_ns(message) if hasattr(message, "header") else 0
     except AttributeError:
         return 0

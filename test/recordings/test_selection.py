@@ -3,7 +3,7 @@ import pytest
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.robot import CameraSource, Robot
 from stageguard_ros.recordings.episode import Content, Selection, Stream
-from stageguard_ros.recordings.selection import select_all, select_for
+from stageguard_ros.recordings.selection import find_topic, select_all, select_for
 
 
 def camera(topic):
@@ -51,3 +51,65 @@ def test_a_joint_on_two_topics_or_none_is_explained():
         select(streams, names=["a"])
     with pytest.raises(StageGuardError, match="joint 'b' is not recorded"):
         select(streams, names=["b"])
+
+
+@pytest.mark.parametrize(
+    ("transports", "chosen"),
+    [
+        (["/zstd", "/ffmpeg", "", "/compressedDepth", "/compressed", "/foxglove"], ""),
+        (["/ffmpeg", "/compressed", "/zstd"], "/compressed"),
+        (["/compressedDepth", "/foxglove", "/zstd"], "/foxglove"),
+    ],
+)
+def test_the_transports_of_one_camera_are_one_camera(transports, chosen):
+    streams = [camera(f"/top/image_raw{transport}") for transport in transports]
+    assert select_all(streams, Robot()).cameras == {"top": f"/top/image_raw{chosen}"}
+
+
+@pytest.mark.parametrize(
+    ("colour", "others"),
+    [
+        ("sensor_1/Color_0", ["sensor_0/Depth_0", "sensor_0/Infrared_1", "sensor_0/Confidence_0"]),
+        ("color", ["infra1", "infra2", "aligned_depth_to_color"]),
+        ("depth_camera/rgb", ["depth_camera/ir", "depth_camera/depth"]),
+        ("infra1", ["depth"]),
+    ],
+)
+def test_of_a_depth_camera_s_streams_the_colour_one_is_chosen(colour, others):
+    streams = [camera(f"/device_0/{name}/image/data") for name in (*others, colour)]
+    assert select(streams).cameras == {"top": f"/device_0/{colour}/image/data"}
+
+
+def rig_in(namespace, transport=""):
+    cameras = [camera(f"{namespace}/camera/{n}/image_raw{transport}") for n in ("top", "hand")]
+    return [*cameras, *(joints(f"{namespace}/{n}", "a") for n in ("joint_states", "arm/states"))]
+
+
+def robot_in(prefix):
+    cameras = {name: CameraSource(f"{prefix}camera/{name}/image_raw") for name in ("top", "hand")}
+    return Robot(cameras, joint_topics=(f"{prefix}joint_states",))
+
+
+@pytest.mark.parametrize(
+    ("robot", "trained_on", "transport"),
+    [
+        (Robot(), robot_in(""), ""),
+        (Robot(), robot_in(""), "/ffmpeg"),
+        (Robot(), robot_in("lab/other_robot/"), ""),
+        (Robot(), Robot(), ""),
+        (robot_in(""), Robot(), ""),
+    ],
+)
+def test_topics_are_found_under_the_one_namespace_that_has_them(robot, trained_on, transport):
+    streams = [*rig_in("/cell/r2", transport), camera("/ceiling/image")]
+    found = select_for(["top", "hand"], ["a"], streams, robot, trained_on)
+    assert [*found.cameras.values(), *found.joints] == [stream.name for stream in streams[:3]]
+
+
+def test_two_namespaces_or_an_absolute_name_are_not_guessed_at():
+    with pytest.raises(StageGuardError, match="candidates are /r1/camera/top/image_raw, "):
+        select_for(["top", "hand"], [], rig_in("/r1") + rig_in("/r2"), Robot(), robot_in(""))
+    with pytest.raises(StageGuardError, match="no images on /camera/top/image_raw"):
+        select_all(rig_in("/r1"), robot_in("/"))
+    assert find_topic("stage", ["/r1/stage", "/r1/backstage"]) == "/r1/stage"
+    assert find_topic("stage", ["/r1/stage", "/r2/stage"]) is None

@@ -1,4 +1,6 @@
+import struct
 import sys
+import zlib
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +14,12 @@ from support.encodings import COLOUR, MONO, raw, still
 
 COLOURS = np.array([[[200, 30, 40], [20, 180, 60]], [[30, 50, 220], [240, 240, 10]]], np.uint8)
 RGB = COLOURS.repeat(16, axis=0).repeat(24, axis=1)
+
+
+def png_header(width, height):
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    small = still(RGB, "PNG")
+    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
 
 
 def assert_shows(pixels, expected, within=2):
@@ -80,10 +88,13 @@ def test_grey_compressed_images_decode(label, encoding, codec):
         (bags.image("rgb8", 0, 0, 0, b""), "0x0"),
         (bags.image("rgb8", 100_000, 100_000, 0, b""), "limit is 64 megapixels"),
         (bags.image("yuyv", 3, 2, 6, bytes(12)), "cannot be 3x2"),
-        (bags.compressed("h264", b"\0\0\0\1abc"), "no still image"),
+        (bags.compressed("zstd", bytes(40)), "'zstd'. is no still image"),
+        (bags.compressed("png", png_header(9000, 11_000)), "9000x11000, and the limit is 64"),
+        (bags.compressed("png", png_header(40_000, 30_000)), "40000x30000, and the limit is 64"),
         (bags.compressed("jpeg", still(RGB, "JPEG")[:400]), "damaged"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_unusable_images_name_the_cause(message, cause):
     with pytest.raises(StageGuardError, match=cause):
         decode(message)

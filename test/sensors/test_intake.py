@@ -64,7 +64,7 @@ def test_joint_states_without_positions_are_dropped_with_a_note():
     intake = Intake()
     camera(intake, 1, 1)
     assert intake.joints("/j", replace(bags.joint_state(1, a=0), position=np.empty(0)), 1) == []
-    assert "0 positions for 1 names" in intake.clock.notes["/j"]
+    assert "0 positions for 1 names" in intake.unusable["/j"]
 
 
 def test_a_skewed_publisher_on_a_shared_topic_is_named_only_if_its_joints_are_needed():

@@ -56,15 +56,16 @@ def write_ros2(folder, messages, storage="MCAP", compression=None):
     return folder
 
 
-def write_ros1(path, messages, compression=None):
+def write_ros1(path, messages, compression=None, tail=b"", chunk_bytes=1 << 20):
     writer = rosbag1.Writer(path)
+    writer.chunk_threshold = chunk_bytes
     if compression:
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression])
-    _write(writer, messages, ROS1, ROS2.cdr_to_ros1)
+    _write(writer, messages, ROS1, lambda *its: bytes(ROS2.cdr_to_ros1(*its)) + tail)
     return path
 
 
-def write_mcap(path, messages, compression="ZSTD", **options):
+def write_mcap(path, messages, compression="ZSTD", tail=b"", **options):
     with path.open("wb") as stream:
         writer = McapWriter(stream, compression=CompressionType[compression], **options)
         writer.start("ros2")
@@ -74,7 +75,7 @@ def write_mcap(path, messages, compression="ZSTD", **options):
             if topic not in channels:
                 schema = writer.register_schema(kind, "ros2msg", b"")
                 channels[topic] = writer.register_channel(topic, "cdr", schema)
-            data = bytes(ROS2.serialize_cdr(message, kind))
+            data = bytes(ROS2.serialize_cdr(message, kind)) + tail
             writer.add_message(channels[topic], time_ns, data, time_ns)
         writer.finish()
     return path

@@ -1,6 +1,7 @@
 """A bag as an episode. The files are the authority, and `metadata.yaml` is never needed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, pairwise
@@ -8,26 +9,39 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from rosbags.typesys.store import Typestore
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.samples import NS_PER_S, Sample
-from stageguard_ros.recordings.bags import ros1_storage
 from stageguard_ros.recordings.bags.compression import unwrap_message, unwrapped_file
-from stageguard_ros.recordings.bags.definitions import defined_types, standard_types
-from stageguard_ros.recordings.bags.mcap_storage import McapStorage
+from stageguard_ros.recordings.bags.definitions import standard_types
+from stageguard_ros.recordings.bags.messages import defined_message, ros1_as_cdr, standard_message
+from stageguard_ros.recordings.bags.ros1_storage import Ros1Storage
 from stageguard_ros.recordings.bags.sqlite_storage import SqliteStorage
-from stageguard_ros.recordings.bags.storage import Contents, Record, Storage, Topic
+from stageguard_ros.recordings.bags.storage import ROS1, Contents, Record, Storage, Topic, Warn
 from stageguard_ros.recordings.episode import Content, Selection, Stream
-from stageguard_ros.sensors.intake import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, Intake
+from stageguard_ros.recordings.libraries import require
+from stageguard_ros.sensors.intake import (
+    CAMERA_TYPES,
+    JOINT_STATE,
+    Intake,
+    unnamed_positions,
+    video_packet,
+)
 from stageguard_ros.sensors.signal_intake import SignalIntake
+from stageguard_ros.sensors.video_decoder import Picture, VideoDecoder
 
-_STORAGES: dict[str, type[Storage]] = {
-    ".mcap": McapStorage,
-    ".db3": SqliteStorage,
-    ".bag": ros1_storage.Ros1Storage,
-}
-_CONTENTS = {IMAGE: Content.CAMERA, COMPRESSED_IMAGE: Content.CAMERA, JOINT_STATE: Content.JOINTS}
+Opener = Callable[[Path, Warn], Storage]
+
+
+def _mcap_storage(path: Path, warn: Warn) -> Storage:
+    require("mcap.reader", "reading MCAP files")
+    from stageguard_ros.recordings.bags.mcap_storage import McapStorage
+
+    return McapStorage(path, warn)
+
+
+_STORAGES: dict[str, Opener] = {".mcap": _mcap_storage, ".db3": SqliteStorage, ".bag": Ros1Storage}
+_CONTENTS = {**dict.fromkeys(CAMERA_TYPES, Content.CAMERA), JOINT_STATE: Content.JOINTS}
 _NAMES_WITHIN_MESSAGES = 1000
 
 
@@ -36,39 +50,22 @@ def bare_name(path: Path) -> str:
     return Path(path.name.removesuffix(".zstd").removesuffix(".active")).stem
 
 
-def storage_of(path: Path) -> type[Storage] | None:
+def storage_of(path: Path) -> Opener | None:
     return _STORAGES.get(Path(path.name.removesuffix(".zstd").removesuffix(".active")).suffix)
 
 
-def _kind(topic: Topic) -> str:
-    return topic.type if "/msg/" in topic.type else topic.type.replace("/", "/msg/", 1)
-
-
 def _content(topic: Topic) -> Content:
-    readable = topic.encoding in ("cdr", ros1_storage.ENCODING)
-    return _CONTENTS.get(_kind(topic), Content.OTHER) if readable else Content.OTHER
-
-
-def _deserialize(record: Record, types: Typestore) -> Any:
-    """None if it does not parse."""
-    is_ros1 = record.topic.encoding == ros1_storage.ENCODING
-    read = types.deserialize_ros1 if is_ros1 else types.deserialize_cdr
-    try:
-        return read(unwrap_message(record.data), _kind(record.topic))
-    except Exception:  # The library reports bad bytes with whichever error they cause.
-        return None
+    readable = topic.encoding in ("cdr", ROS1)
+    return _CONTENTS.get(topic.kind, Content.OTHER) if readable else Content.OTHER
 
 
 def _hear_signals(intake: SignalIntake, record: Record) -> None:
-    topic = record.topic
     try:
-        types = defined_types(_kind(topic), topic.encoding, topic.definition)
-        if (message := _deserialize(record, types)) is None:
-            raise StageGuardError(f"a message on {topic.name} does not parse; check its publisher")
+        message = defined_message(record)
     except StageGuardError as error:
-        intake.fail(topic.name, str(error))
+        intake.fail(record.topic.name, str(error))
     else:
-        intake.hear(topic.name, message, record.received_ns)
+        intake.hear(record.topic.name, message, record.received_ns)
 
 
 def _absent_parts(files: Sequence[Path]) -> list[str]:
@@ -90,6 +87,7 @@ class Bag:
         self.id = name
         self.files = tuple(files)
         self.warnings: list[str] = []
+        self._opened: dict[Path, Storage] = {}  # Each knows its file's layout, once it has looked.
 
     @property
     def start_ns(self) -> int:
@@ -112,24 +110,26 @@ class Bag:
         return all(abs(b.start_ns - a.end_ns) < NS_PER_S for a, b in pairwise(parts))
 
     def samples(self, selection: Selection) -> Iterator[Sample]:
-        intake, origin_ns = Intake(selection.needed_joints), None
-        topics = {*selection.cameras.values(), *selection.joints}
+        intake, origin_ns, dispute = Intake(selection.needed_joints), None, ""
         signals = SignalIntake(selection.signals)
-        for record in self.records(topics | signals.topics.keys()):
-            topic, received_ns = record.topic.name, record.received_ns
-            if topic in signals.topics:
-                _hear_signals(signals, record)
-            if topic not in topics or not (message := self._sensed(record)):
-                continue
-            has_joints = topic in selection.joints
-            samples = intake.joints(topic, message, received_ns) if has_joints else []
+        for topic, received_ns, heard in self._heard(selection, signals):
+            samples = []
+            if topic in selection.joints:
+                samples = intake.joints(topic, heard, received_ns)
+                if not dispute and (dispute := intake.disputes.problem(received_ns)):
+                    self._warn(dispute)
             for camera in (name for name, its in selection.cameras.items() if its == topic):
-                samples += intake.image(camera, topic, message, received_ns)
+                if not isinstance(heard, Picture):
+                    samples += intake.image(camera, topic, heard, received_ns)
+                    continue
+                samples += intake.picture(camera, topic, heard)
+                if heard.problem:
+                    self._warn(f"{topic}: {heard.problem}")
             for sample in signals.before(samples, received_ns):
                 if origin_ns is None:
                     origin_ns = self.start_ns + intake.clock.offset_ns
                 yield replace(sample, stamp_ns=sample.stamp_ns - origin_ns)
-        for note in intake.clock.notes.values():
+        for note in (*intake.clock.notes.values(), *intake.unusable.values()):
             self._warn(note)
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
@@ -139,37 +139,58 @@ class Bag:
                 yield record.topic.name, record.received_ns, message
 
     def parse(self, record: Record) -> Any:
-        """A message of a standard type, or None with a warning."""
-        if (message := _deserialize(record, standard_types(record.topic.encoding))) is None:
-            self._warn(f"{record.topic.name} has messages that do not parse; they are skipped")
+        """A message of a standard or a video type, or None with a warning."""
+        if (message := standard_message(record)) is None:
+            self._warn_unparsed(record)
         return message
 
-    def serialized(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
-        """Like `messages`, but as the bytes that ROS 2 publishes."""
-        for record in self.records(topics):
-            data = unwrap_message(record.data)
-            if record.topic.encoding == ros1_storage.ENCODING:
-                if (kind := _kind(record.topic)) not in (types := standard_types("cdr")).types:
-                    self._warn(f"{record.topic.name} has a type of ROS 1 alone; it is skipped")
-                    continue
-                data = bytes(types.ros1_to_cdr(data, kind))
-            yield record.topic.name, record.received_ns, data
+    def serialized(self, record: Record) -> bytes | None:
+        """The bytes that ROS 2 publishes, or None with a warning."""
+        if record.topic.encoding != ROS1:
+            return unwrap_message(record.data)
+        if record.topic.kind not in standard_types("cdr").types:
+            self._warn(f"{record.topic.name} has a type of ROS 1 alone; it is skipped")
+            return None
+        if (data := ros1_as_cdr(record)) is None:
+            self._warn_unparsed(record)
+        return data
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         for storage in self._storages():
             yield from storage.records(topics)
+
+    def _heard(self, selection: Selection, signals: SignalIntake) -> Iterator[tuple[str, int, Any]]:
+        """Like `messages`, with pictures for video packets. `signals` hears its own on the way."""
+        topics = {*selection.cameras.values(), *selection.joints}
+        videos: dict[str, VideoDecoder] = defaultdict(VideoDecoder)
+        received_ns = 0
+        for record in self.records(topics | signals.topics.keys()):
+            topic, received_ns = record.topic.name, record.received_ns
+            if topic in signals.topics:
+                _hear_signals(signals, record)
+            if topic not in topics or not (message := self._sensed(record)):
+                continue
+            packet = None if topic in selection.joints else video_packet(message, received_ns)
+            for heard in videos[topic].feed(packet) if packet else [message]:
+                yield topic, received_ns, heard
+        rest = [
+            (topic, received_ns, it) for topic, video in videos.items() for it in video.finish()
+        ]
+        yield from sorted(rest, key=lambda each: each[2].stamp_ns)
 
     def _sensed(self, record: Record) -> Any:
         return None if _content(record.topic) is Content.OTHER else self.parse(record)
 
     def _storages(self) -> Iterator[Storage]:
         for path in self.files:
-            storage = storage_of(path)
-            if storage is None or not path.stat().st_size:
+            opener = storage_of(path)
+            if opener is None or not path.stat().st_size:
                 self._warn(f"{path.name} is empty")
                 continue
             with unwrapped_file(path) as plain:
-                yield storage(plain, self._warn)
+                storage = opener(plain, self._warn)
+                # A compressed file is unpacked to a new place each time.
+                yield self._opened.setdefault(path, storage) if plain == path else storage
 
     @cached_property
     def _contents(self) -> Contents:
@@ -196,7 +217,12 @@ class Bag:
             tuple(dict.fromkeys(name for message in some for name in message.name))
             for some in (messages, [m for m in messages if len(m.effort) == len(m.name)])
         )
+        if any(len(message.position) and not message.name for message in messages):
+            self._warn(unnamed_positions(stream.name))
         return replace(stream, joint_names=names, effort_names=efforts)
+
+    def _warn_unparsed(self, record: Record) -> None:
+        self._warn(f"{record.topic.name} has messages that do not parse; they are skipped")
 
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:

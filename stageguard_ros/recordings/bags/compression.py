@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import lz4.frame
-import zstandard
+from stageguard_ros.recordings.libraries import require
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_PURPOSE = "reading a compressed bag"
 
 
 def decompress_prefix(codec: str, data: bytes) -> bytes:
     if codec == "zstd":
-        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+        return bytes(
+            require("zstandard", _PURPOSE).ZstdDecompressor().decompressobj().decompress(data)
+        )
     if codec == "lz4":
-        return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data))
+        return bytes(require("lz4.frame", _PURPOSE).LZ4FrameDecompressor().decompress(data))
     if codec == "bz2":
         return bz2.BZ2Decompressor().decompress(data)
     return data
@@ -34,6 +36,7 @@ def unwrapped_file(path: Path) -> Iterator[Path]:
     if path.suffix != ".zstd":
         yield path
         return
+    zstandard = require("zstandard", _PURPOSE)
     with tempfile.TemporaryDirectory(prefix="stageguard-") as folder:
         plain = Path(folder) / path.stem
         # What was written before an error is read as a file cut short.

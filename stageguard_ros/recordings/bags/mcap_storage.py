@@ -13,15 +13,9 @@ from mcap.records import Channel, Message, Schema
 from mcap.summary import Summary
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.recordings.bags.blocks import BlockStorage
 from stageguard_ros.recordings.bags.compression import decompress_prefix
-from stageguard_ros.recordings.bags.storage import (
-    Contents,
-    Record,
-    Storage,
-    Topic,
-    count,
-    cut_short,
-)
+from stageguard_ros.recordings.bags.storage import Contents, Record, Topic, cut_short
 
 _MAGIC = b"\x89MCAP0\r\n"
 _RECORD_HEADER = struct.Struct("<BQ")
@@ -32,11 +26,11 @@ def _topic(channel: Channel, schema: Schema | None) -> Topic:
     return Topic(channel.topic, kind, channel.message_encoding, definition)
 
 
-class McapStorage(Storage):
+class McapStorage(BlockStorage):
     def contents(self) -> Contents:
         summary = self._summary()
         if not summary or not summary.statistics or not summary.statistics.channel_message_counts:
-            return count(self._scan())
+            return super().contents()
         counts, statistics = Counter[Topic](), summary.statistics
         for number, channel in summary.channels.items():
             topic = _topic(channel, summary.schemas.get(channel.schema_id))
@@ -45,7 +39,7 @@ class McapStorage(Storage):
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         if not self._summary():
-            yield from (record for record in self._scan() if record.topic.name in topics)
+            yield from super().records(topics)
             return
         with self._path.open("rb") as stream:
             try:
@@ -73,40 +67,39 @@ class McapStorage(Storage):
                 return None
         return summary if summary and summary.chunk_indexes and summary.channels else None
 
-    def _scan(self) -> Iterator[Record]:
-        """Read in file order. The library would drop the whole of a chunk that is cut short."""
+    def _open(self, stream: BinaryIO) -> None:
+        stream.seek(len(_MAGIC))
+
+    def _scan(self, stream: BinaryIO, topics: dict[int, Topic]) -> Iterator[tuple[int, Record]]:
+        """The library would drop the whole of a chunk that is cut short."""
         schemas: dict[int, Schema] = {}
-        topics: dict[int, Topic] = {}
-        with self._path.open("rb") as stream:
-            stream.seek(len(_MAGIC))
-            try:
-                for opcode, body in _walk(stream, self._path.stat().st_size):
-                    data = ReadDataStream(io.BytesIO(body))
-                    if opcode == Opcode.SCHEMA:
-                        schema = Schema.read(data)
-                        schemas[schema.id] = schema
-                    elif opcode == Opcode.CHANNEL:
-                        channel = Channel.read(data)
-                        topics[channel.id] = _topic(channel, schemas.get(channel.schema_id))
-                    elif opcode == Opcode.MESSAGE:
-                        message = Message.read(data, len(body))
-                        yield Record(topics[message.channel_id], message.log_time, message.data)
-                    elif opcode == Opcode.FOOTER:
-                        return
-            except Exception:
-                pass
-        self._warn(cut_short(self._path))
+        for offset, opcode, body in _walk(stream, self._path.stat().st_size):
+            data = ReadDataStream(io.BytesIO(body))
+            if opcode == Opcode.SCHEMA:
+                schema = Schema.read(data)
+                schemas[schema.id] = schema
+            elif opcode == Opcode.CHANNEL:
+                channel = Channel.read(data)
+                topics.setdefault(channel.id, _topic(channel, schemas.get(channel.schema_id)))
+            elif opcode == Opcode.MESSAGE:
+                message = Message.read(data, len(body))
+                yield offset, Record(topics[message.channel_id], message.log_time, message.data)
+            elif opcode == Opcode.FOOTER:
+                return
+        raise EOFError
 
 
-def _walk(stream: BinaryIO, size: int, nested: bool = False) -> Iterator[tuple[int, bytes]]:
+def _walk(stream: BinaryIO, size: int, nested: bool = False) -> Iterator[tuple[int, int, bytes]]:
     while len(header := stream.read(_RECORD_HEADER.size)) == _RECORD_HEADER.size:
         opcode, length = _RECORD_HEADER.unpack(header)
+        offset = stream.tell() - len(header)
         body = stream.read(min(length, size))
         if opcode == Opcode.CHUNK and not nested:
             # Start and end time, size and CRC; then the codec's name, and the data's length.
             (name_length,) = struct.unpack_from("<I", body, 28)
             codec = body[32 : 32 + name_length].decode()
             records = decompress_prefix(codec, body[40 + name_length :])
-            yield from _walk(io.BytesIO(records), len(records), nested=True)
+            for _, its_opcode, its_body in _walk(io.BytesIO(records), len(records), nested=True):
+                yield offset, its_opcode, its_body
         elif len(body) == length:
-            yield opcode, body
+            yield offset, opcode, body

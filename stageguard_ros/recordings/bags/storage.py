@@ -10,6 +10,8 @@ from pathlib import Path
 
 Warn = Callable[[str], None]
 
+ROS1 = "ros1"  # A topic's encoding, where ROS 2 has "cdr".
+
 _CUT_SHORT = " is cut short or damaged; the data before that point is used"
 
 
@@ -19,6 +21,11 @@ class Topic:
     type: str
     encoding: str
     definition: str = field(default="", compare=False)  # Of the type, if the bag holds it.
+
+    @property
+    def kind(self) -> str:
+        """The type as ROS 2 spells it."""
+        return self.type if "/msg/" in self.type else self.type.replace("/", "/msg/", 1)
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,8 @@ class Storage(ABC):
     def contents(self) -> Contents: ...
 
     @abstractmethod
-    def records(self, topics: Collection[str]) -> Iterator[Record]: ...
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """In order of time, however the file is laid out."""
 
 
 def count(records: Iterator[Record]) -> Contents:
