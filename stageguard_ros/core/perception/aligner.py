@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from stageguard_ros.core.errors import listing
 from stageguard_ros.core.limits import MAX_JOINTS
+from stageguard_ros.core.perception.angles import Unwrapper
+from stageguard_ros.core.perception.inputs import JointSpec
 from stageguard_ros.core.perception.signal_history import SignalHistory
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Observation, Sample
@@ -32,6 +34,7 @@ class Aligner:
         robot: Robot,
         rate_hz: float,
         stale_s: float,
+        learned: Sequence[JointSpec] = (),
     ) -> None:
         self._cameras = tuple(cameras)
         self._sources = {joint: robot.source_of(joint) for joint in joints}
@@ -41,6 +44,7 @@ class Aligner:
         self._stale_ns = round(stale_s * NS_PER_S)
         # Signals have no say in the time, so none can disturb a stage that does not use it.
         self._signals = SignalHistory(joints, robot, stale_s)
+        self._unwrapper = Unwrapper(joints, robot, learned)
         self.clear()
 
     def clear(self) -> None:
@@ -53,6 +57,7 @@ class Aligner:
         self._first_ns: int | None = None
         self._newest_ns = 0
         self._due_ns: int | None = None
+        self._unwrapper.clear()
 
     def add(self, sample: Sample) -> None:
         if isinstance(sample, Frame):
@@ -67,7 +72,7 @@ class Aligner:
             self._names.update(dict.fromkeys(sample.names))
         if not self._needed.isdisjoint(sample.names) and self._accept(sample):
             stream = self._joints.pop(sample.names, deque(maxlen=_JOINT_SAMPLES_KEPT))
-            stream.append(sample)
+            stream.append(self._unwrapper(sample))
             self._signals.add_efforts(sample)
             self._joints[sample.names] = stream
             if len(self._joints) > _JOINT_STREAMS_KEPT:

@@ -8,6 +8,7 @@ import numpy as np
 
 from stageguard_ros.core.samples import Floats, Pixels
 
+RANGE_MARGIN = 2  # On either side of a joint's range, in widest ranges of any joint of the arm.
 _THUMBNAIL_SIDE = 16
 
 
@@ -20,6 +21,15 @@ class JointSpec:
     high: float
     scale: float
     is_gripper: bool = False
+
+
+def demonstrated_ranges(joints: Sequence[JointSpec]) -> dict[str, tuple[float, float]]:
+    """Of the arm's joints: the plausible ranges without their margin."""
+    arm = [joint for joint in joints if not joint.is_gripper]
+    widest = max((joint.high - joint.low for joint in arm), default=0.0)
+    margin = widest * RANGE_MARGIN / (2 * RANGE_MARGIN + 1)
+    cuts = [min(margin, (joint.high - joint.low) / 2) for joint in arm]
+    return {j.name: (j.low + cut, j.high - cut) for j, cut in zip(arm, cuts, strict=True)}
 
 
 @dataclass(frozen=True)

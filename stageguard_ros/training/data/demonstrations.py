@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.perception.inputs import InputSpec, JointSpec, is_grey
+from stageguard_ros.core.perception.angles import on_one_turn
+from stageguard_ros.core.perception.inputs import RANGE_MARGIN, InputSpec, JointSpec, is_grey
 from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Floats, Observation, Pixels
@@ -75,6 +76,14 @@ def roaming_cameras(demonstrations: Sequence[Demonstration]) -> NDArray[np.bool_
     return np.asarray(~fixed & fixed.any())
 
 
+def with_joints_on_one_turn(
+    demonstrations: Sequence[Demonstration], joints: Sequence[str], robot: Robot
+) -> list[Demonstration]:
+    times_s = [each.times_s for each in demonstrations]
+    shifted = on_one_turn([each.joints for each in demonstrations], times_s, joints, robot)
+    return [replace(each, joints=its) for each, its in zip(demonstrations, shifted, strict=True)]
+
+
 def measure_inputs(
     demonstrations: Sequence[Demonstration],
     cameras: Sequence[str],
@@ -132,7 +141,7 @@ def _measure_joints(readings: Floats, names: Sequence[str], robot: Robot) -> tup
     # A joint that the demonstrations hardly move must not have its noise magnified, and must not
     # be refused for a modest movement. Only a wrong unit or mapping should fall out of range.
     least_scale = max(0.5 * float(spread[is_arm].mean()) if is_arm.any() else 0.0, 1e-6)
-    margin = 2 * float((high - low)[is_arm].max(initial=1e-3))
+    margin = RANGE_MARGIN * float((high - low)[is_arm].max(initial=1e-3))
     return tuple(
         JointSpec(n, float(low[i]) - margin, float(high[i]) + margin, max(float(s), least_scale))
         if is_arm[i]

@@ -23,7 +23,7 @@ from stageguard_ros.sensors.augmentation import augment
 from stageguard_ros.sensors.preprocess import shrink
 from stageguard_ros.training.data.changes import GRID
 from stageguard_ros.training.data.counterfactuals import KEPT, Splicer
-from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.demonstrations import Demonstration, with_joints_on_one_turn
 from stageguard_ros.training.data.flukes import without_flukes
 from stageguard_ros.training.data.footage import Footage, read_footage
 from stageguard_ros.training.data.held_objects import HeldObjectSplicer
@@ -80,7 +80,8 @@ class Encoder:
                 with located(f"episode {source.entry.id}"):
                     self._encode(data.rig, source, views, stem)
         accelerator.wait_for_everyone()
-        return without_flukes([_load(source, stem) for _, source, stem in jobs])
+        loaded = [_load(source, stem) for _, source, stem in jobs]
+        return without_flukes(with_joints_on_one_turn(loaded, data.rig.joints, data.rig.robot))
 
     def projecting(self, projection: Projection) -> Callable[[Sequence[Pixels]], np.ndarray]:
         """From one image of each camera to projected patches, as [camera, patch, feature]."""
