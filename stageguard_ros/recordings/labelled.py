@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.errors import StageGuardError, brief, listing, located
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.label_checks import OVERRUN_S, check_duration
 from stageguard_ros.core.plan.labels import Mark, TrueRun, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.cache import digest, file_stamps
+from stageguard_ros.files.episode_names import ByEpisode, check_names_differ
 from stageguard_ros.files.outcomes_file import Outcomes, load_outcomes
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.source import LabelSource
@@ -116,20 +117,23 @@ def find_sources(
     marks_count: bool = False,
 ) -> list[Source]:
     """The entries that have labels, an outcome, or if they count, marks. With `every`, all must."""
+    names = [str(entry.id) for entry in entries]
     rows = LabelSource(labels, task) if labels else None
-    given = load_outcomes(outcomes, task) if outcomes else Outcomes()
-    runs = {**(given.marks if marks_count else {}), **given.runs}
+    given = load_outcomes(outcomes, task, episodes=names) if outcomes else Outcomes()
+    runs = ByEpisode({**(given.marks if marks_count else {}), **given.runs})
     if outcomes and not runs:
         raise StageGuardError(f"{outcomes} only marks events; add each run's outcome")
     found = [(entry, rows and rows.find(entry), entry.look_up(runs)) for entry in entries]
     missing = [entry.id for entry, truth, run in found if not (truth or run)]
     lack = " or ".join(what for what, its in (("labels", rows), ("outcome", runs)) if its)
     known = [*(rows.episodes if rows else ()), *runs]
+    in_files = ByEpisode(dict.fromkeys(known))
+    check_names_differ(name for name in names if name in in_files)
     if outcomes and not any(run for _, _, run in found):
         lack, missing, known = "outcome", [entry.id for entry in entries], [*runs]
     if missing and (every or len(missing) == len(entries)):
         rest = f", nor has {listing(missing[1:])}" if missing[1:] else ""
-        others = f" (the file labels the episodes {listing(known)})" if known else ""
+        others = f" (the file labels the episodes {brief(listing(known), 400)})" if known else ""
         raise StageGuardError(
             f"episode {missing[0]}: has no {lack}{rest}{others}; "
             "add it under its name or number, or leave it out with --episodes"

@@ -39,6 +39,40 @@ def test_spreadsheet_dialects_read_alike(load, content):
     assert load(content) == {"0": [Label("pick", 0, 1.5), Label("place", 1.5, 3)]}
 
 
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("01:02:03.25", 3723.25),
+        ("0:00:04", 4),
+        ("1:04.8", 64.8),
+        ("75:00", 4500),
+        ("00:01:04,800", 64.8),
+        ("12:01:04 AM", 64),
+        ("1899-12-30 00:01:04.800", 64.8),
+        ("30.12.1899 00:01:04", 64),
+        ("0 days 00:01:04.800000", 64.8),
+        ("4,8 s", 4.8),
+        ("4,125", 4.125),
+        ("6,48E+01", 64.8),
+    ],
+)
+def test_times_are_read_as_people_type_them_and_spreadsheets_save_them(load, text, seconds):
+    assert load(f"episode;stage;start;end\n0;pick;0;{text}") == {"0": [Label("pick", 0, seconds)]}
+
+
+def test_another_decimal_comma_shows_that_three_decimals_are_no_thousands(load):
+    assert load(f'{HEADER}0,pick,"0,5","4,125"') == {"0": [Label("pick", 0.5, 4.125)]}
+
+
+def test_a_row_that_starts_like_a_comment_counts_only_if_it_names_a_recording(tmp_path):
+    (tmp_path / "l.csv").write_text(f"{HEADER}#3 retry,pick,0,1\n#4,pick,0,2\n4,pick,0,3\n")
+    rows = load_rows(tmp_path / "l.csv", PLAN, ["#3  retry", "4"])
+    assert {name: [row.label.end_s for row in its] for name, its in rows.items()} == {
+        "#3 retry": [1],
+        "4": [3],
+    }
+
+
 def test_outcomes_default_to_done(load):
     labels = load(f"{HEADER}run,pick,0,1,Failed\nrun,pick,1,2,\n")["run"]
     assert [label.outcome for label in labels] == [Outcome.FAILED, Outcome.DONE]
@@ -48,6 +82,24 @@ def test_outcomes_default_to_done(load):
     ("content", "message"),
     [
         ("", "has no header"),
+        (
+            "episode,stage,start\n0,pick,0",
+            "has no 'end' column, only episode, stage, start; [^.]*$",
+        ),
+        (
+            "Title\nepisode;skill;start;end",
+            "has no 'stage' column, only episode, skill, start, end",
+        ),
+        ("episode,stage,start_frame,end_frame,outcome", "no 'start' or 'end' column[^.]*$"),
+        ("episode,outcome\n0,success", "give it as --outcomes"),
+        ("episode,stage,start,end\n0,pick,0,1,failed", "name every column"),
+        (f"{HEADER}0,pick,0,00:00:04:12", "line 2: end .* a timecode"),
+        (f"{HEADER}0,pick,0,04. Aug", "a date, which a spreadsheet may have made"),
+        (f"{HEADER}0,pick,0,2024-03-01 14:03:22", "a date"),
+        (f"{HEADER}0,pick,0,0:75", "mm:ss or hh:mm:ss"),
+        (f"{HEADER}0,pick,0,450 ms", "write seconds"),
+        (f"{HEADER}0,pick,0,5.56E-05", "fraction of a day"),
+        ("episode;stage;start;end\n0;pick;0.5;1,234", "reads two ways"),
         (HEADER, "has no rows"),
         (f"{HEADER}0,grab,0,1", "line 2: .*no stage 'grab'.*pick, place"),
         (f"{HEADER}0,pick,0", "line 2: end .*plain number"),

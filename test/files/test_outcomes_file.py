@@ -48,8 +48,17 @@ def test_a_doubtful_row_is_refused_with_its_line(load, rows, message):
         load(f"episode,outcome,never_done,version\n{rows}\n")
 
 
+def test_a_missing_column_is_named_and_a_labels_file_is_recognised(load):
+    with pytest.raises(StageGuardError, match="has no 'outcome' column, only episode, success;"):
+        load("episode,success\n1,yes\n")
+    with pytest.raises(StageGuardError, match="give it as --labels"):
+        load("episode,stage,start,end\n1,pick,0,1\n")
+
+
 def test_marked_events_are_read_with_or_without_their_times(load):
-    rows = "a;;Advance;pick;4,5;WRONG\na;;advance;pick;4.5;wrong\nb;failed;regress;place;;right\n"
+    rows = (
+        "a;;Advance;pick;4,5;WRONG\na;;advance;pick;0:04.5;wrong\nb;failed;regress;place;;right\n"
+    )
     found = load(f"episode;outcome;event;stage;time (s);mark\n{rows}c;;advance;pick;1;\n")
     assert found.runs == {"b": TrueRun(False)}
     assert found.marks == {

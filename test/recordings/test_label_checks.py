@@ -1,9 +1,13 @@
 """Labels that do not fit their recording or their plan, in the commands that read them."""
 
 import shutil
+from itertools import pairwise
 
 import pytest
 
+from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.plan.label_checks import check_duration
+from stageguard_ros.core.plan.labels import Label
 from support import example, sliding
 
 RELEASED = example.ROOT / "test" / "released"
@@ -36,6 +40,31 @@ def test_a_label_that_ends_long_after_the_recording_is_an_error(run, command):
     assert result.status == 2
     for part in ("episode 0: ", "ends at 212, but the recording lasts 4.", "not in frames"):
         assert part in result.err
+
+
+def labels_between(*times):
+    return [Label(f"s{n}", *span) for n, span in enumerate(pairwise(times))]
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [
+        ((0, 48, 114, 207), "ends at 207, but the recording lasts 21.0 s; .* frame numbers"),
+        ((0, 4800, 11400, 20700), "milliseconds"),
+        ((1700000000, 1700000004.8, 1700000020.7), "ends at 1700000020.7, .* since the epoch"),
+        ((63, 68, 83), "count from an earlier moment"),
+        ((0, 300, 660, 1200), "taken mm:ss for hh:mm"),
+        ((0, 4.8, 11.4, 207), "correct the row"),
+        ((0, 4.8, 11.4, 23), "recording is whole"),
+    ],
+)
+def test_the_likely_cause_of_labels_past_the_end_is_named(times, cause):
+    with pytest.raises(StageGuardError, match=cause):
+        check_duration(labels_between(*times), 21.0)
+
+
+def test_an_end_that_was_rounded_up_is_accepted(run):
+    assert run("label", "0,halfway,0,2\n0,across,2,0:05\n").status == 0
 
 
 def test_an_audit_gives_that_error_and_still_reports_the_other_recordings(run):
