@@ -10,9 +10,10 @@ from stageguard_ros.core.plan.label_checks import OVERLAP_S, OVERRUN_S
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.cache import digest
 from stageguard_ros.files.labels_file import LABELS_VERSION, WRITTEN_COLUMNS
+from stageguard_ros.files.text import legible
+from stageguard_ros.files.times import CLOCK, DAY_FRACTION, NUMBER
 from stageguard_ros.labelling.proposals.proposers import Rows
 from stageguard_ros.labelling.review import PROPOSED, Review, file_rows
-from stageguard_ros.recordings.labels.source import name_in_files
 
 _SCRIPTS = ("rows", "history", "labels_file", "timeline", "table", "saving", "label")
 
@@ -25,6 +26,7 @@ def label_page(
     data = {
         "task": task.name,
         "stages": [[stage.name, stage.instruction] for stage in task.leaves],
+        "repeats": [[stage.written_name, stage.repetition] for stage in task.leaves],
         "before": [sorted(its) for its in task.precedence.before],
         "optional": [sorted(part) for part in task.precedence.optional],
         "groups": [stage.name for stage in task.walk() if stage.stages],
@@ -37,6 +39,9 @@ def label_page(
         "version": LABELS_VERSION,
         "columns": WRITTEN_COLUMNS,
         "proposed": PROPOSED,
+        "number": NUMBER.pattern,
+        "clock": CLOCK.pattern,
+        "day_fraction": DAY_FRACTION,
         "overrun_s": OVERRUN_S,
         "overlap_s": OVERLAP_S,
     }
@@ -56,8 +61,8 @@ def page_rows(episodes: Rows) -> list[tuple[str, list[Json]]]:
 
 def _episode(review: Review) -> Json:
     return {
-        "id": review.id,
-        "name": name_in_files(review.entry),
+        "id": legible(review.id),
+        "name": review.name,
         "number": review.entry.number,
         "given": review.given,
         "duration_s": review.duration_s,

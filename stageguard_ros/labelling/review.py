@@ -16,14 +16,15 @@ from stageguard_ros.core.plan.label_checks import check_duration
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Observation
+from stageguard_ros.files.episode_names import check_names_differ, episode_cell
 from stageguard_ros.files.labels_file import MODEL_LABELLED, RULE_DERIVED, LabelRow
 from stageguard_ros.labelling.proposals.features import Appearance
 from stageguard_ros.labelling.proposals.proposers import FromMonitor, FromRecordings, Proposer, Rows
-from stageguard_ros.labelling.signals import Signals, read_signals
+from stageguard_ros.labelling.signals import Signals, read_signals, with_joints_on_one_turn
 from stageguard_ros.labelling.tracks import measure_tracks
 from stageguard_ros.labelling.units import Unit, cut
 from stageguard_ros.recordings.catalogue import Entry
-from stageguard_ros.recordings.labels.source import LabelSource, name_in_files
+from stageguard_ros.recordings.labels.source import LabelSource
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.runtime.bundle import Bundle
 
@@ -51,6 +52,11 @@ class Review:
         return str(self.entry.id)
 
     @property
+    def name(self) -> str:
+        """What the labels file calls it."""
+        return episode_cell(self.id)
+
+    @property
     def duration_s(self) -> float:
         return max(unit.end_s for unit in self.units)
 
@@ -75,13 +81,15 @@ def review(
     bundle: Bundle | None = None,
 ) -> tuple[list[Review], Proposer]:
     """Each episode with the rows that are `known`, if any, and what proposes the rest."""
+    check_names_differ(str(entry.id) for entry in entries)
     given = [known.rows(entry) if known else [] for entry in entries]
     rig = rig_for(bundle, robot) if bundle else Rig.of(entries[0], robot)
     most = max(_FEWEST_STILLS, _STILLS_IN_ALL // len(entries))
     read = [
         _read(rig, entry, grippers, most) for entry in tqdm(entries, desc="Reading", unit="episode")
     ]
-    tracks = measure_tracks([signals for _, signals, _ in read], rig.robot)
+    signals = with_joints_on_one_turn([each for _, each, _ in read], rig)
+    tracks = measure_tracks(signals, rig.robot)
     units = [[unit for arm in arms for unit in cut(arm)] for arms in tracks]
     reviews = [
         Review(entry, [], its, stills.all(), bool(rows)).with_rows(rows)
@@ -89,7 +97,7 @@ def review(
     ]
     if bundle:
         return reviews, FromMonitor(bundle, task, rig, entries)
-    by_id = {each.id: its[:2] for each, its in zip(reviews, read, strict=True)}
+    by_id = {r.id: (seen, its) for r, (seen, *_), its in zip(reviews, read, signals, strict=True)}
     return reviews, FromRecordings(task, by_id, tracks)
 
 
@@ -111,7 +119,8 @@ def checked_rows(reviews: Iterable[Review]) -> Rows:
 
 def file_rows(reviews: Iterable[Review], others: Rows) -> Rows:
     """What the labels file holds. `others` are its episodes that are not under review."""
-    return {**{name_in_files(each.entry): each.rows for each in reviews}, **others}
+    kept = {episode_cell(name): rows for name, rows in others.items()}
+    return {each.name: each.rows for each in reviews} | kept
 
 
 def _read(

@@ -15,7 +15,6 @@ from stageguard_ros.labelling.page import page_rows
 from stageguard_ros.labelling.proposals.proposers import Proposer, Rows
 from stageguard_ros.labelling.review import checked_rows
 from stageguard_ros.labelling.working_file import FileChangedError, WorkingFile
-from stageguard_ros.recordings.labels.source import name_in_files
 
 MAX_REQUEST_BYTES = 16 << 20
 _HOST = "127.0.0.1"
@@ -59,7 +58,7 @@ class LabelServer(ThreadingHTTPServer):
         reviews, _ = self.file.parse(content)
         checked, answer = checked_rows(reviews), Future[Rows]()
         self._wanted.put((checked, answer))
-        names = {each.id: name_in_files(each.entry) for each in reviews if each.id not in checked}
+        names = {each.id: each.name for each in reviews if each.id not in checked}
         rows = {names[key]: its for key, its in answer.result().items() if key in names}
         return {"labels": page_rows(rows)}
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.perception.angles import on_one_turn
 from stageguard_ros.core.samples import NS_PER_S, JointSample, Observation
 from stageguard_ros.recordings.dataset import Timesteps
 from stageguard_ros.recordings.episode import Content, Episode, Selection
@@ -19,16 +20,24 @@ Series = NDArray[np.float64]
 
 _RATE_HZ = 10.0
 _VIEW_SIDE = 16
+_STARTS = ("=open", "=closed")
 
 
 @dataclass(frozen=True)
 class Signals:
-    """`view` has a row of pixels for each moment. It is needed only where there are no joints."""
+    """`view` has a row of pixels for each moment. It is needed only where there are no joints.
+
+    `gripper_starts` has `open` or `closed` for the given grippers of which the user says so.
+    """
 
     times_s: Series
     joints: Mapping[str, Series]
     view: Series
     given_grippers: tuple[str, ...] = ()
+    gripper_starts: Mapping[str, str] = field(default_factory=dict)
+
+    def columns(self, names: Sequence[str]) -> Series:
+        return np.stack([self.joints[name] for name in names], axis=1)
 
 
 def read_signals(
@@ -45,9 +54,25 @@ def read_signals(
         return np.ravel(small).astype(float)
 
     times_s, joints, view = Timesteps.read(rig.observe(episode, _RATE_HZ), load).arrays()
-    given = dict(_gripper(rig, episode, each, times_s) for each in grippers)
-    columns = dict(zip(rig.joints, joints.T, strict=True))
-    return Signals(times_s, given | columns, np.array(view), tuple(given))
+    columns, starts = dict(zip(rig.joints, joints.T, strict=True)), {}
+    for text in grippers:
+        wanted, _, start = text.rpartition("=") if text.endswith(_STARTS) else (text, "", "")
+        name, values = _gripper(rig, episode, wanted, times_s)
+        columns.setdefault(name, values)
+        starts[name] = start
+    return Signals(times_s, columns, np.array(view), tuple(starts), starts)
+
+
+def with_joints_on_one_turn(episodes: Sequence[Signals], rig: Rig) -> Sequence[Signals]:
+    if not rig.joints:
+        return episodes
+    columns, times_s = [e.columns(rig.joints) for e in episodes], [e.times_s for e in episodes]
+    return [
+        replace(each, joints={**each.joints, **dict(zip(rig.joints, its.T, strict=True))})
+        for each, its in zip(
+            episodes, on_one_turn(columns, times_s, rig.joints, rig.robot), strict=True
+        )
+    ]
 
 
 def _locate(episode: Episode, wanted: str) -> tuple[str, str]:

@@ -10,13 +10,13 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from stageguard_ros.labelling.grippers import turning_points
 from stageguard_ros.labelling.signals import Series
 from stageguard_ros.labelling.tracks import Track
 
 _MOVING_SPEED = 0.25  # Of the typical speed.
 _SHORTEST_S = 0.35
 _SHORTEST_LEG = 0.4  # Seconds of travel, on either side of a turn.
-_STROKE = 0.25  # Of a gripper's range.
 _STROKE_EDGE = 0.15  # The share of a stroke that is creep, at either end.
 
 
@@ -77,17 +77,7 @@ def _runs(steps: list[Action], times_s: Series) -> list[tuple[Action, int, int]]
 
 def _strokes(opening: Series) -> Iterator[tuple[Action, int, int]]:
     """Each closing and opening, from one extreme to the next, less the creep at its ends."""
-    extremes, low, high, direction = [], 0, 0, 0
-    for index, value in enumerate(opening):
-        low = index if value < opening[low] else low
-        high = index if value > opening[high] else high
-        if direction <= 0 and value - opening[low] > _STROKE:
-            extremes.append(low)
-            direction, high = 1, index
-        elif direction >= 0 and opening[high] - value > _STROKE:
-            extremes.append(high)
-            direction, low = -1, index
-    for a, b in pairwise([*extremes, high if direction > 0 else low]):
+    for a, b in pairwise(turning_points(opening)):
         share = (opening[a : b + 1] - opening[a]) / (opening[b] - opening[a])
         end = int(np.argmax(share >= 1 - _STROKE_EDGE))
         start = int(np.flatnonzero(share[:end] <= _STROKE_EDGE)[-1])

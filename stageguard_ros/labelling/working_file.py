@@ -5,15 +5,16 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.atomic import write_bytes
 from stageguard_ros.files.cache import digest
+from stageguard_ros.files.episode_names import ByEpisode
 from stageguard_ros.files.labels_file import write_labels
 from stageguard_ros.labelling.page import label_page
 from stageguard_ros.labelling.proposals.proposers import Proposer, Rows
 from stageguard_ros.labelling.review import Review, file_rows, with_proposals
-from stageguard_ros.recordings.labels.source import LabelSource, is_found_as, name_in_files
+from stageguard_ros.recordings.labels.source import LabelSource
 
 _log = logging.getLogger(__name__)
 
@@ -31,10 +32,6 @@ class WorkingFile:
         self._task = task
         self._others = others
         self._revision = self._written = ""
-        if lost := [r.id for r in reviews if not is_found_as(r.entry, name_in_files(r.entry))]:
-            raise StageGuardError(
-                f"a labels file cannot name {listing(lost)}; rename it in plain letters and digits"
-            )
 
     def start(self, proposer: Proposer, resume: bool) -> None:
         """Leaves the file with rows for every episode. To `resume` is to keep those that it has."""
@@ -78,7 +75,8 @@ class WorkingFile:
         found = [(each, source.rows(each.entry)) for each in self.reviews]
         with located(path):
             reviews = [each.with_rows(rows) for each, rows in found]
-        places = {name: place for place, name in enumerate(source.episodes, -len(source.episodes))}
+        names = source.episodes
+        places = ByEpisode({name: place for place, name in enumerate(names, -len(names))})
         reviews.sort(key=lambda each: each.entry.look_up(places) or 0)
         return reviews, source.rows_apart_from([each.entry for each in reviews])
 

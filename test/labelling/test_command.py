@@ -1,4 +1,6 @@
 import csv
+import math
+import resource
 from collections import Counter
 
 import pytest
@@ -114,6 +116,42 @@ def test_one_labelled_run_is_enough_for_an_unknown_verb(cli, tmp_path):
     (tmp_path / "few.csv").write_text(sliding.HEADER + "0,halfway,0,1.5\n")
     result = cli("label", *sliding.FILES[:3], "--labels", "few.csv", "--overwrite")
     assert "No labelled run completes across, so the rest are proposed by rule" in result.err
+
+
+def test_joints_that_wrap_get_the_labels_of_their_clean_twin(cli, tmp_path):
+    wrap = rewrites.joints(lambda message: {"position": message.position % math.tau})
+    messages = bags.example_messages(12)
+    for name, its in (("clean", messages), ("wrapped", wrap(messages))):
+        bags.write_mcap(tmp_path / f"{name}.mcap", its)
+    clean, wrapped = cli("label", ".", *STOVE, "--json").json["episodes"]
+    assert wrapped["units"] == clean["units"]
+    assert [row["end"] for row in wrapped["labels"]] == [row["end"] for row in clean["labels"]]
+
+
+def test_the_user_can_say_that_a_gripper_starts_shut(cli, tmp_path):
+    messages = rewrites.split_joints("/command")(bags.example_messages(8))
+    bags.write_mcap(tmp_path / "run.mcap", messages)
+
+    def strokes(start):
+        options = "--json", "--overwrite", "--gripper", f"command={start}"
+        units = cli("label", "run.mcap", *STOVE, *options).json["episodes"][0]["units"]
+        return [unit["action"] == "open" for unit in units if unit["action"] in ("open", "close")]
+
+    assert [not opens for opens in strokes("closed")] == strokes("open") != []
+
+
+def test_a_rerun_after_a_full_disk_is_not_refused(cli, tmp_path):
+    sliding.write(tmp_path, waits=(0,))
+    command = "label", *sliding.FILES[:3], "--out", "out/all.csv"
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))  # The labels fit, the page not.
+    try:
+        failed = cli(*command)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (failed.status, "cannot write out/all.html" in failed.err) == (2, True)
+    assert list((tmp_path / "out").iterdir()) == []
+    assert cli(*command).status == 0
 
 
 def test_a_monitors_events_become_proposals(cli, tmp_path):

@@ -14,7 +14,7 @@ from support import bags, editing
 from support.browser import download, forbid_storage, press, unfit_for_a_phone, warns_on_leaving
 from support.editing import PROPOSAL, drag, note, row, scrub, shown
 from support.fleet import FORMULA, MARKUP
-from support.plans import TWO_THINGS
+from support.plans import TWICE, TWO_THINGS
 
 sync_api = pytest.importorskip("playwright.sync_api")
 
@@ -291,7 +291,7 @@ def test_a_spreadsheets_file_loads(plain, encoding, mark):
         '"Episode";"Stage";"Start (s)";"End (s)";"Outcome";"doubt";"notes"',
         '9,0;pick;0;4,125;Failed;"a ""slip"", or\r\nnot";',
         "# a comment",
-        "009;pick;4,125;9,5;;;",
+        "009;pick;0:04,125;12:00:09,5 AM;;;",
         "new;pick;0;2;;;",
         ";;;;;;",
     ]
@@ -310,7 +310,9 @@ def test_a_file_that_cannot_be_read_whole_changes_nothing(plain):
     good = b"episode,stage,start,end,outcome,version\n2,pick,0,1\n"
     faults = {
         b"\x89PNG\xff": "not UTF-8",
-        b"episode,outcome\n9,failed": "no header",
+        b"9,failed": "no header",
+        b"episode,stage,start\n9,pick,0": "no 'end' column",
+        b"episode,stage,start,end\n9,pick,0,5E-05": "fractions of a day",
         b"episode,stage,start,end,result\n9,pick,0,1,failed": "name it 'outcome'",
         b"episode,stage,start,end\nother,pick,0,1": "no rows for this page's episodes",
         good + b"9,lift,0,1": "line 3: the task has no stage 'lift'",
@@ -328,6 +330,25 @@ def test_a_file_that_cannot_be_read_whole_changes_nothing(plain):
         plain.set_input_files("#file", {"name": "x.csv", "mimeType": "text/csv", "buffer": content})
         sync_api.expect(note(plain)).to_contain_text(cause)
     assert saved_times(plain) == before
+
+
+def test_bare_names_of_repeated_stages_and_odd_episodes_load_as_the_command_reads_them(
+    page, tmp_path
+):
+    first = editing.reviews()[0]
+    review = replace(first, entry=replace(first.entry, id="#3  caf\udce9"), rows=[])
+    (tmp_path / "labels.html").write_bytes(label_page(TWICE, [review], {}, tmp_path / "l.csv"))
+    page.goto((tmp_path / "labels.html").as_uri())
+    cells = (
+        "pick,0,2 place,2,3,failed pick,2,3,undone pick,3,4 place,4,6 pick,6,7 pick,7,8 place,8,9"
+    )
+    text = "episode,stage,start,end,outcome\n#3,pick,0,1\n"
+    text += "".join(f"#3 caf\\xe9,{each}\n" for each in cells.split())
+    (tmp_path / "mine.csv").write_text(text)
+    load(page, text.encode(), "Loaded mine.csv")
+    wanted = load_rows(tmp_path / "mine.csv", TWICE, [review.id])
+    assert [each[0][-1] for each in shown(page)] == [*"11111222"]
+    assert load_rows(download(page, "Save").path(), TWICE) == wanted
 
 
 def test_another_order_is_no_slip_and_a_new_row_goes_on_with_the_thing_in_hand(page, tmp_path):

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.atomic import atomic_file
 from stageguard_ros.files.labels_file import LABELS_VERSION, load_rows, write_labels
+from stageguard_ros.files.text import legible, legible_data
 from stageguard_ros.files.yaml_files import load_robot, load_task
 from stageguard_ros.runtime.bundle import Bundle
 
@@ -77,10 +78,12 @@ def _write(args: Namespace, task: Task) -> None:
         )
     reviews, others, proposer = _read(args, task)
     reviews = with_proposals(reviews, proposer)
-    write_labels(args.out, file_rows(reviews, others))
-    write_bytes(page, label_page(task, reviews, others, args.out))
+    # Both or neither: if a full disk left one, the rerun would take it for a person's work.
+    with atomic_file(page) as draft:
+        draft.write_bytes(label_page(task, reviews, others, args.out))
+        write_labels(args.out, file_rows(reviews, others))
     text = f"{_as_text(reviews)}\nWrote {args.out}. Check it in {page}"
-    print(_as_json(reviews) if args.json else text)
+    print(_as_json(reviews) if args.json else legible(text))
 
 
 def _serve(args: Namespace, task: Task) -> None:
@@ -95,7 +98,9 @@ def _serve(args: Namespace, task: Task) -> None:
         file.start(proposer, resume=not args.overwrite)
         text = f"{_as_text(file.reviews)}\nCheck {args.out} at {server.url} (Ctrl-C ends this)"
         with suppress(KeyboardInterrupt):
-            print(_as_json(file.reviews, url=server.url) if args.json else text, flush=True)
+            print(
+                _as_json(file.reviews, url=server.url) if args.json else legible(text), flush=True
+            )
             server.serve(file, proposer)
 
 
@@ -108,7 +113,7 @@ def _as_json(reviews: list[Review], **more: str) -> str:
         }
         for each in reviews
     ]
-    return json.dumps({"version": LABELS_VERSION, "episodes": episodes, **more})
+    return json.dumps(legible_data({"version": LABELS_VERSION, "episodes": episodes, **more}))
 
 
 def _as_text(reviews: list[Review]) -> str:

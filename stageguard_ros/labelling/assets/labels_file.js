@@ -44,37 +44,64 @@ function readTable(text) {
   const lines = text.split("\n");
   const candidates = lines.slice(0, 20).flatMap((line, at) =>
     [...",;\t|"].map((delimiter) => ({ at, delimiter, header: line.split(delimiter).map(columnName) })));
-  const { at, delimiter, header } = candidates.find((each) => NEEDED.every((name) => each.header.includes(name))) ?? {};
-  if (!header) throw new Error(`it has no header; start it with ${NEEDED.join(",")}`);
+  const lacking = (each) => NEEDED.filter((name) => !each.header.includes(name));
+  const nearest = candidates.reduce((best, each) => (lacking(each).length < lacking(best).length ? each : best));
+  const { at, delimiter, header } = nearest, missing = lacking(nearest);
+  if (missing.length) {
+    const what = missing.length < NEEDED.length ? `'${missing.join("' or '")}' column` : "header";
+    throw new Error(`it has no ${what}; start it with ${NEEDED.join(",")}`);
+  }
+  const keys = new Set(data.episodes.map((episode) => episodeKey(episode.name)));
+  const isComment = (cell) => cell.startsWith("#") && !(header[0] === "episode" && keys.has(cell));
   checkHeader(header);
   return [...records(lines.slice(at + 1).join("\n"), delimiter, at + 2)]
-    .filter(([, cells]) => cells.some(Boolean) && !cells[0].startsWith("#") && !same(cells.map(columnName), header))
+    .filter(([, cells]) => cells.some(Boolean) && !isComment(cells[0]) && !same(cells.map(columnName), header))
     .map(([line, cells]) => {
       if (cells.slice(header.length).some(Boolean)) {
-        throw new Error(`line ${line} has more cells than the header; quote each cell that holds a comma`);
+        throw new Error(`line ${line} has more cells than the header; name every column, and quote each cell that holds a comma`);
       }
       return { ...Object.fromEntries(data.columns.map((name) => [name, cells[header.indexOf(name)] ?? ""])), line };
     });
 }
 
-// A spreadsheet turns 007 into 7 or 7.0.
-const episodeKey = (text) => text.replace(/^0*([0-9]+)([.,]0+)?$/, "$1");
-const isAmbiguous = (text) => /^[1-9][0-9]{0,2},[0-9]{3}$/.test(text);
+// A spreadsheet turns 007 into 7 or 7.0. An apostrophe keeps a name from being a formula or a comment.
+const episodeKey = (text) => text.replace(/^'+ ?(?=[=+\-@#])/, "").replace(/^0*([0-9]+)([.,]0+)?$/, "$1");
+const isAmbiguous = (text) => /^[1-9][0-9]{0,2},[0-9]{3}(?![0-9])/.test(text);
+
+// From seconds, mm:ss or hh:mm:ss. NaN for anything else.
+function toSeconds(text) {
+  const plain = text.toLowerCase().replace(",", "."), number = new RegExp(`^(?:${data.number})$`).exec(plain);
+  if (number) return Number(number[1]);
+  const [, hours, minutes, rest, half] = new RegExp(`^(?:${data.clock})$`).exec(plain) ?? [];
+  return 3600 * (half ? (hours % 12) + 12 * (half === "p") : hours ?? 0) + 60 * minutes + Number(rest);
+}
+
+// A bare name of a repeated stage means the time that is due, a retry in this round, or else the next.
+function numberRepeats(rows) {
+  const timesOf = (name) => stages.filter((stage, index) => stage === name || data.repeats[index][0] === name);
+  const repetition = (stage) => data.repeats[stages.indexOf(stage)]?.[1], settled = [];
+  for (const row of inTimeOrder(rows)) {
+    const named = timesOf(row.stage), due = named.length > 1 && dueAt(settled, row.end);
+    const done = named.filter((stage) => named.length > 1 && isDoneAt(settled, stage, row.end));
+    const choices = [...(isAttempt(row) ? [] : done.slice(-1)), due,
+      ...done.filter((stage) => repetition(stage) === repetition(due)), ...named.filter((stage) => !done.includes(stage))];
+    row.stage = choices.find((stage) => named.includes(stage)) ?? named.at(-1);
+    settled.push(row);
+  }
+}
 
 function rowFrom(cells, fileName, hasDecimalCommas) {
   const refuse = (why) => { throw new Error(`line ${cells.line}: ${why}`); };
   const [start, end] = ["start", "end"].map((column) => {
-    const text = cells[column];
+    const text = cells[column], time = toSeconds(text);
     if (isAmbiguous(text) && !hasDecimalCommas) refuse(`${column} is '${text}', which reads two ways; use a decimal point`);
-    if (!/^[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?$/i.test(text)) {
-      refuse(`${column} is '${text}'; write seconds as a plain number such as 2.5`);
-    }
-    return round(Number(text.replace(",", ".")));
+    if (!Number.isFinite(time)) refuse(`${column} is '${text.slice(0, 40)}'; write seconds as a plain number such as 2.5, or as mm:ss`);
+    return round(time);
   });
   const outcome = cells.outcome.toLowerCase() || "done", version = Number(cells.version.replace(",", ".") || 1);
   if (!(version >= 1 && version <= data.version)) refuse(`the version is '${cells.version}'; upgrade StageGuard`);
   if (!cells.episode) refuse("the episode is empty; fill it in on every row");
-  if (!instructions.has(cells.stage)) refuse(`the task has no stage '${cells.stage}'; use one of ${stages.join(", ")}`);
+  if (!instructions.has(cells.stage) && !data.repeats.some(([name]) => name === cells.stage)) refuse(`the task has no stage '${cells.stage}'; use one of ${stages.join(", ")}`);
   if (!OUTCOMES.includes(outcome)) refuse(`the outcome is '${outcome}'; use ${OUTCOMES.join(", ")}`);
   if (!(start >= 0 && start <= end)) refuse(`the row runs from ${start} to ${end}; put the end after the start`);
   return { stage: cells.stage, start, end, outcome, source: cells.source || fileName, doubt: cells.doubt };
@@ -90,7 +117,7 @@ async function readLabels(file) {
     [[episodeKey(episode.name), String(episode.number ?? "")].find((key) => keys.has(key)), episode]));
   const found = new Map();
   for (const cells of table) {
-    const key = episodeKey(cells.episode), episode = known.get(key), name = episode?.name ?? key;
+    const key = episodeKey(cells.episode), episode = known.get(key), name = episode?.name ?? key.replace(/^#/, "'#");
     if (!found.has(name)) found.set(name, []);
     // In a short recording, 4,550 cannot be thousands of seconds.
     found.get(name).push(rowFrom(cells, file.name, hasDecimalCommas || episode?.duration_s < 999));
@@ -98,5 +125,8 @@ async function readLabels(file) {
   if (![...found.keys()].some((name) => episodes.has(name))) {
     throw new Error("it has no rows for this page's episodes; is it the right file?");
   }
+  const last = table.reduce((most, row) => Math.max(most, toSeconds(row.end)), 0);
+  if (last > 0 && last < data.day_fraction) throw new Error("its times look like fractions of a day; format them as hh:mm:ss.000");
+  for (const rows of found.values()) numberRepeats(rows);
   return found;
 }

@@ -17,6 +17,7 @@ from stageguard_ros.labelling.proposals.boundaries import (
     Boundary,
     find_boundaries,
 )
+from stageguard_ros.labelling.proposals.polarity import may_start_shut
 from stageguard_ros.labelling.tracks import Track
 
 _VERBS = {
@@ -30,6 +31,7 @@ _PLACE_WEIGHT = 4.0
 _ODD_PLACE = 0.15
 _SHORTEST_STAGE_S = 0.3
 _AS_WRITTEN = "a rule cannot tell the order or what was left out, so this follows the task file"
+_SHUT = "the gripper may start shut; say which with --gripper SIGNAL=open or SIGNAL=closed"
 
 
 def propose(task: Task, episodes: Sequence[Sequence[Track]]) -> list[list[LabelRow]]:
@@ -40,7 +42,7 @@ def propose(task: Task, episodes: Sequence[Sequence[Track]]) -> list[list[LabelR
     for _ in range(3):  # The episodes vote on how far along each stage ends, and choose again.
         chosen = [_choose(each, endings, usual) for each in options]
         usual = np.median([[boundary.share for boundary in each] for each in chosen], axis=0)
-    proposals = []
+    proposals, is_unsure = [], may_start_shut(episodes, endings)
     for boundaries, ends in zip(options, chosen, strict=True):
         rows, start_s = [], 0.0
         for stage, ending, end, share in zip(task.leaves, endings, ends, usual, strict=True):
@@ -48,6 +50,8 @@ def propose(task: Task, episodes: Sequence[Sequence[Track]]) -> list[list[LabelR
             until_s = np.inf if end is ends[-1] else end.time_s
             rivals = [b for b in boundaries if start_s < b.time_s <= until_s and b not in ends]
             doubt = _doubt(ending, end, share, rivals) or ("" if task.is_linear else _AS_WRITTEN)
+            if is_unsure and {ending, end.kind} & {GRASP, RELEASE}:
+                doubt = "; ".join(filter(None, (doubt, _SHUT)))
             rows.append(LabelRow(Label(stage.name, start_s, end.time_s), RULE_DERIVED, doubt))
             start_s = end.time_s
         proposals.append(rows)
