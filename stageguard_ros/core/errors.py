@@ -26,3 +26,9 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     items = [str(name) for name in names]
     rest = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest if items else "none"
+
+
+def brief(message: str, most: int = 1000) -> str:
+    """Without its middle, if it quotes so much that the cause and the fix would be lost."""
+    half = most // 2
+    return message if len(message) <= most else f"{message[:half]} ... {message[-half:]}"

@@ -7,23 +7,31 @@ import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.errors import StageGuardError, brief, listing
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+def _as_text(value: object) -> str:
+    """A collection is never spelt out, since it may be huge."""
+    if isinstance(value, Mapping | list):
+        return "a list" if isinstance(value, list) else "a mapping"
+    return str(value)
+
+
 def to_truth(value: object) -> bool | None:
     """None for what YAML does not spell a Boolean with."""
-    return _TRUTHS.get(str(value).strip().lower())
+    return _TRUTHS.get(_as_text(value).strip().lower())
 
 
 def to_number(value: object, what: str) -> float:
+    text = _as_text(value)
     try:
-        number = float(str(value))
+        number = float(text)
     except ValueError:
         number = math.nan
-    if not math.isfinite(number) or "_" in str(value):
-        raise StageGuardError(f"{what} is {value!r}; write a plain number such as 2.5")
+    if not math.isfinite(number) or "_" in text:
+        raise StageGuardError(f"{what} is {brief(text, 40)!r}; write a plain number such as 2.5")
     return number
 
 
@@ -86,7 +94,7 @@ class Fields:
         return truth
 
     def says(self, key: str, words: Collection[str]) -> bool:
-        return str(self._get(key, "")).strip().lower() in words
+        return _as_text(self._get(key, "")).strip().lower() in words
 
     def duration_s(self, key: str) -> float | None:
         if key not in self:
