@@ -21,6 +21,7 @@ from benchmarks.live.faults import FAULTS, node_killed
 from benchmarks.live.peer import Peer
 from benchmarks.live.stand import Stand
 from benchmarks.live_node import CAMERA_HZ, Latencies
+from stageguard_ros.msg import Progress
 from stageguard_ros.ros.allocator import keep_large_blocks
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.runtime.bundle import Bundle
@@ -29,10 +30,26 @@ _QUIET_S = 20.0
 _WARM_UP_ROUNDS = 2
 
 
+class Heartbeat:
+    """The longest silence on `~/progress`."""
+
+    def __init__(self, peer: Peer) -> None:
+        self.reset()
+        peer.node.create_subscription(Progress, "stageguard/progress", self._hear, 10)
+
+    def reset(self) -> None:
+        self.longest_s, self._heard_s = 0.0, time.monotonic()
+
+    def _hear(self, message: Any) -> None:
+        now_s = time.monotonic()
+        self.longest_s, self._heard_s = max(self.longest_s, now_s - self._heard_s), now_s
+
+
 def soak(stand: Stand, minutes: float) -> dict[str, Any]:
     """The node is killed in the first round alone, since a new process would hide a leak."""
     end_s, latencies = time.monotonic() + 60 * minutes, Latencies(stand.peer)
     delays_s: dict[str, list[float]] = defaultdict(list)
+    heartbeat, silences_s = Heartbeat(stand.peer), defaultdict[str, float](float)
     memory_mb: list[float] = []
     latency_ms: list[float] = []
     while time.monotonic() < end_s or len(memory_mb) < _WARM_UP_ROUNDS + 2:
@@ -40,8 +57,10 @@ def soak(stand: Stand, minutes: float) -> dict[str, Any]:
             if fault is node_killed and memory_mb:
                 continue
             stand.recover()
+            heartbeat.reset()
             delays_s[name].append(fault(stand))
             stand.recover()
+            silences_s[name] = max(silences_s[name], round(heartbeat.longest_s, 2))
             stand.complete()
             stand.check()
         stand.recover()
@@ -57,11 +76,13 @@ def soak(stand: Stand, minutes: float) -> dict[str, Any]:
     return {
         "faults": sum(map(len, delays_s.values())),
         "events": len(stand.events),
+        "goals": len(stand.results),
         "memory_growth": change(memory_mb),
         "latency_drift": change(latency_ms),
         "memory_mb": memory_mb,
         "latency_ms": latency_ms,
         "longest_to_diagnostics_s": {name: round(max(its), 2) for name, its in delays_s.items()},
+        "longest_silence_s": silences_s,
     }
 
 

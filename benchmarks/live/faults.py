@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.live import requests
 from benchmarks.live.feed import remade
 from benchmarks.live.peer import Peer
 from benchmarks.live.stand import Stand
@@ -103,10 +104,24 @@ def model_swapped(stand: Stand) -> float:
 
 
 def lifecycle_cycled(stand: Stand) -> float:
-    delays_s = []
-    for _ in range(3):
-        delays_s.append(_unload(stand))
-        _load(stand)
+    """With a goal open: while the monitor sees, while it is blind, and with its result unasked."""
+    peer, result = stand.peer, stand.watch()
+    delays_s = [_unload(stand)]
+    assert peer.outcome(result) == "blind"
+    _load(stand)
+
+    stand.feed.alter_image = _noise
+    assert peer.outcome(stand.watch()) == "blind"
+    result = stand.watch()
+    assert peer.change_state("deactivate")
+    assert peer.outcome(result) == "blind"
+    assert peer.change_state("activate")
+
+    goal = peer.watch(stand.first_stage)
+    delays_s.append(_unload(stand))
+    stand.results.append(goal.get_result_async())
+    assert peer.outcome(stand.results[-1]) == peer.outcome(stand.watch()) == "blind"
+    _load(stand)
     return max(delays_s)
 
 
@@ -177,6 +192,11 @@ FAULTS: dict[str, Callable[[Stand], float]] = {
     "plan swapped": plan_swapped,
     "model swapped": model_swapped,
     "lifecycle cycled": lifecycle_cycled,
+    "invalid transitions": requests.invalid_transitions,
+    "bad plans": requests.bad_plans,
+    "largest plan": requests.largest_plan,
+    "bad goals and parameters": requests.bad_goals_and_parameters,
+    "absurd messages": requests.absurd_messages,
     "bundle truncated": bundle_truncated,
     "consumer joins late": consumer_joins_late,
     "second monitor": second_monitor,

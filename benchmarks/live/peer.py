@@ -13,9 +13,11 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParameters
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
+from stageguard_ros.action import WatchStage
 from stageguard_ros.msg import Progress, Transition
 from stageguard_ros.ros.monitor.outputs import TRANSITION_QOS
 
@@ -34,6 +36,7 @@ class Peer:
         self.executor = executor or SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.processes: list[Process] = []
+        self._watches: Any = None
         self.transitions = self.listen(Transition, "stageguard/transition", TRANSITION_QOS)
         self.progress = self.listen(Progress, "stageguard/progress", 1000)
         self.diagnostics: list[Any] = []
@@ -80,9 +83,24 @@ class Peer:
         self.node.destroy_client(client)
         return future.result()
 
-    def change_state(self, label: str) -> bool:
-        kind = type(ChangeState.Request().transition)
-        return bool(self.call(ChangeState, "change_state", transition=kind(label=label)).success)
+    def change_state(self, label: str = "", number: int = 0) -> bool:
+        transition = type(ChangeState.Request().transition)(label=label, id=number)
+        return bool(self.call(ChangeState, "change_state", transition=transition).success)
+
+    def watch(self, stage: str) -> Any:
+        """Returns the goal's handle, once the monitor has accepted it."""
+        if not self._watches:
+            self._watches = ActionClient(self.node, WatchStage, "stageguard/watch_stage")
+        self.until(self._watches.server_is_ready)
+        sent = self._watches.send_goal_async(WatchStage.Goal(stage=stage))
+        self.until(sent.done)
+        assert sent.result().accepted
+        return sent.result()
+
+    def outcome(self, result: Any) -> str:
+        """Waits for the future of a goal's result."""
+        self.until(result.done)
+        return str(result.result().result.outcome)
 
     def lifecycle_state(self) -> str:
         return str(self.call(GetState, "get_state").current_state.label)
@@ -123,6 +141,8 @@ class Peer:
                 process.wait(30)
             finally:
                 process.kill()
+        if self._watches:
+            self._watches.destroy()
         self.executor.remove_node(self.node)
         self.node.destroy_node()
 

@@ -24,6 +24,7 @@ class Stand:
         self.model = shutil.copytree(bundle.folder, peer.folder / "model")
         self.feed = Feed(peer.node, moments(EXAMPLE, bundle, size), first_advance_s(EXAMPLE), hz)
         self.true_advances = 0
+        self.results: list[Any] = []  # The future of each goal's.
         self._parameters = {"model": self.model, **self.feed.parameters, **parameters}
         self.order("")
         self.start()
@@ -38,6 +39,15 @@ class Stand:
     def hang(self) -> None:
         self.order("hang")
         self.peer.until((self.peer.folder / faulty_node.STUCK).exists)
+
+    def watch(self) -> Any:
+        """Opens a goal on the first stage, and returns the future of its result."""
+        self.results.append(self.peer.watch(self.first_stage).get_result_async())
+        return self.results[-1]
+
+    @property
+    def first_stage(self) -> str:
+        return self.bundle.task().leaves[0].name
 
     def shows(self, pattern: str) -> float:
         """Wait until a new diagnostic matches. Returns how long that took."""
@@ -82,5 +92,6 @@ class Stand:
         sequences = sorted(event.sequence for event in self.events)
         assert sequences == [*range(1, len(sequences) + 1)], "an event was lost or doubled"
         assert self.advances == self.true_advances, "a false advance"
+        assert all(result.done() for result in self.results), "a goal got no result"
         assert self.process.poll() is None, self.peer.log
-        assert "Traceback" not in self.peer.log, self.peer.log
+        assert not re.search("Traceback|a callback failed", self.peer.log), self.peer.log

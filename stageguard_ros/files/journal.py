@@ -58,6 +58,8 @@ class Journal:
 
     def __enter__(self) -> Journal:
         try:
+            if self._path.exists() and not self._path.is_file():  # It would be moved aside.
+                raise StageGuardError(f"{self._path} is no file; set `journal` to a file's path")
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(timeout=0)
         except Timeout as error:

@@ -11,6 +11,8 @@ from std_msgs.msg import Header
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import NS_PER_S, Pixels
 
+_LAST_STAMP_NS = 2**31 * NS_PER_S - 1
+
 
 def message_type(name: str) -> Any:
     """The class of a type such as `std_msgs/msg/Bool`."""
@@ -22,7 +24,7 @@ def message_type(name: str) -> Any:
 
 
 def to_header(stamp_ns: int) -> Header:
-    seconds, nanoseconds = divmod(max(0, stamp_ns), NS_PER_S)
+    seconds, nanoseconds = divmod(min(max(0, stamp_ns), _LAST_STAMP_NS), NS_PER_S)
     return Header(stamp=Time(sec=seconds, nanosec=nanoseconds))
 
 

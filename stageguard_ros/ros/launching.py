@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.logging import get_logger
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from stageguard_ros.core.settings import Schema
+from stageguard_ros.ros.spelling import misspelling
+
+_OF_REPLAY = {"recording", "episodes", "rate"}
 
 
 def node_with_arguments(executable: str, name: str, schemas: Sequence[type[Schema]]) -> list[Any]:
@@ -28,6 +32,9 @@ def node_with_arguments(executable: str, name: str, schemas: Sequence[type[Schem
 
     def start(context: Any) -> list[Any]:
         given = context.launch_configurations
+        for name_given in given.keys() - _OF_REPLAY:
+            if warning := misspelling(name_given):
+                get_logger(name).warning(warning)
         # Only the arguments that were given, so that the others do not override `params_file`.
         overrides = {
             key: ParameterValue(LaunchConfiguration(key), value_type=kind)

@@ -8,9 +8,10 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 
-from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.errors import StageGuardError, brief, listing
 from stageguard_ros.core.fields import to_number
 from stageguard_ros.core.settings import Schema
+from stageguard_ros.ros.spelling import SETTING_NAMES, misspelling
 
 S = TypeVar("S", bound=Schema)
 
@@ -26,12 +27,39 @@ def declare(node: Node, schemas: Sequence[type[Schema]]) -> set[str]:
     return {item.name for item in items}
 
 
+def warn_of_unknown(node: Node) -> list[str]:
+    """Logs the given parameters that nothing reads. Returns the warnings for those misspelt.
+
+    None is an error, as a parameter file may be meant for other nodes too.
+    """
+    # rclpy has no public list of them.
+    given = [name for name in node._parameter_overrides if not node.has_parameter(name)]
+    unknown = [name for name in given if name not in SETTING_NAMES and "." not in name]
+    misspelt = [warning for name in unknown if (warning := misspelling(name))]
+    for warning in misspelt:
+        node.get_logger().warning(warning)
+    if others := [name for name in unknown if not misspelling(name)]:
+        node.get_logger().warning(f"These parameters are unknown, and ignored: {listing(others)}")
+    return misspelt
+
+
 def read(node: Node, schema: type[S]) -> S:
-    values = {}
-    for item in fields(schema):
-        value = node.get_parameter(item.name).value
-        values[item.name] = to_number(value, item.name) if type(item.default) is float else value
-    return schema(**values)
+    return schema(**{i.name: _value(i, node.get_parameter(i.name).value) for i in fields(schema)})
+
+
+def objection(changes: Sequence[Any], schemas: Sequence[type[Schema]]) -> str:
+    """Why the node could not be configured with these values, or nothing."""
+    given = {change.name: change.value for change in changes}
+    try:
+        for schema in schemas:
+            schema(**{i.name: _value(i, given[i.name]) for i in fields(schema) if i.name in given})
+    except StageGuardError as error:
+        return brief(str(error))
+    return ""
+
+
+def _value(item: Field[Any], value: object) -> object:
+    return to_number(value, item.name) if type(item.default) is float else value
 
 
 def _descriptor(item: Field[Any]) -> ParameterDescriptor:

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from queue import SimpleQueue
@@ -23,15 +23,21 @@ _log = logging.getLogger(__name__)
 class Dispatcher:
     """Transitions wait for the journal, and heartbeats do not.
 
-    A listener that throws is given its transitions again, before anything newer.
+    A listener that throws is given its transitions again, before anything newer. One that is
+    `newest_only` tells only the state, so an update that it fails on must not hold up the next.
     """
 
     def __init__(
-        self, outbox: SimpleQueue[Update | None], journal: Journal, listeners: Sequence[Listener]
+        self,
+        outbox: SimpleQueue[Update | None],
+        journal: Journal,
+        listeners: Sequence[Listener],
+        newest_only: Collection[Listener] = (),
     ) -> None:
         self.troubles: dict[object, str] = {}  # Empty texts, while all is well.
         self._outbox = outbox
         self._journal = journal
+        self._newest_only = newest_only
         self._backlogs = {listener: deque[Update]() for listener in listeners}
         self._waiting = deque[tuple[Update, Future[None], float]]()
         self._delivered: Update | None = None
@@ -97,5 +103,5 @@ class Dispatcher:
             except Exception as error:
                 _log.debug("Delivery failed", exc_info=True)
                 self.troubles[listener] = f"delivery failed, and is being retried: {error!r}"
-                if not update.transitions:  # The next one says all that it did.
-                    backlog.pop()
+                if not update.transitions or listener in self._newest_only:
+                    backlog.pop()  # The next one says all that it did.

@@ -27,3 +27,5 @@ def peer(ros, tmp_path):
     peer = Peer(f"/test_{uuid.uuid4().hex[:8]}", tmp_path)
     yield peer
     peer.close()
+    # The node outlives its own bugs, so only its log shows them.
+    assert not peer.processes or "a callback failed" not in peer.log, peer.log

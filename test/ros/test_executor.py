@@ -14,7 +14,7 @@ from rclpy.parameter import Parameter
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.yaml_files import load_task
 from stageguard_ros.ros.executor.node import SkillExecutor
-from support import example
+from support import example, skill_server
 from support.robot import RecordedRobot
 
 
@@ -102,6 +102,17 @@ def test_the_skill_stops_while_the_camera_is_covered_and_on_ctrl_c(peer):
     executor.send_signal(signal.SIGINT)
     peer.until(lambda: executor.poll() is not None)
     assert (executor.returncode, robot.running) == (130, [])
+
+
+def test_a_skill_server_that_is_killed_in_mid_goal_is_named_before_any_stall(peer):
+    RecordedRobot(peer).speed = 0
+    server = peer.spawn(skill_server.__file__, peer.namespace)
+    peer.start_monitor(mode="commanded", explain=False, stall_s=600)
+    executor = start_executor(peer, skill_action=skill_server.ACTION, stop_s=2)
+    peer.until(lambda: executor.poll() is not None)
+    assert (server.poll(), executor.returncode) == (-signal.SIGKILL, 1)
+    assert f"the server of {skill_server.ACTION} has died or hung" in peer.log
+    assert "accept cancels" not in peer.log
 
 
 def test_a_missing_skill_server_is_named_and_no_skill_runs(peer):

@@ -9,6 +9,7 @@ import pytest
 
 pytest.importorskip("stageguard_ros.msg", reason="the messages are not built; use `make test`")
 
+from lifecycle_msgs.msg import Transition as LifecycleTransition
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
@@ -125,8 +126,10 @@ def test_commanded_mode_acts_only_on_an_armed_stage(peer, first_stage):
     assert (event.id, event.kind, event.attempt) == ("run 2:1", "advance", armed.attempt)
 
 
-def test_a_plan_can_be_replaced_and_a_bad_one_changes_nothing(peer):
-    peer.start_monitor()
+def test_a_plan_can_be_replaced_a_bad_one_changes_nothing_and_ctrl_c_answers_a_goal(peer):
+    monitor = peer.start_monitor(stal_s=9.0, retries=1, wheel_radius=0.1)
+    peer.until(lambda: any("did you mean 'stall_s'" in str(each) for each in peer.diagnostics))
+    assert "unknown, and ignored: wheel_radius\n" in peer.log
     plan = "name: door\nstages: [{name: open, instruction: open the door}]"
     answer = peer.call(SetPlan, "set_plan", task_yaml=plan)
     assert answer.success
@@ -137,6 +140,11 @@ def test_a_plan_can_be_replaced_and_a_bad_one_changes_nothing(peer):
     peer.until(lambda: peer.progress and peer.progress[-1].task == "door")
     assert peer.progress[-1].episode_id == answer.episode_id
     assert peer.call(SetPlan, "set_plan", task_name="libero_stove").success
+
+    result = peer.watch("pick_pot").get_result_async()
+    monitor.send_signal(signal.SIGINT)
+    assert (peer.outcome(result), monitor.wait(60)) == ("blind", 0)
+    assert "the monitor is inactive" in result.result().result.reason
 
 
 def test_after_a_kill_it_repeats_its_events_and_holds_until_armed(peer, first_stage):
@@ -168,17 +176,20 @@ def test_the_lifecycle_can_be_driven_by_hand_and_cycled(peer):
     assert peer.lifecycle_state() == "unconfigured"
     (rate,) = peer.call(DescribeParameters, "describe_parameters", names=["rate_hz"]).descriptors
     assert (bool(rate.description), rate.floating_point_range[0].to_value) == (True, 60)
-    for _ in range(2):
-        assert (set_rate(1000.0), set_rate(10)) == (False, True)
+    for ending in (["deactivate", "cleanup"], ["shutdown"]):
+        assert [*map(set_rate, (1000.0, 1000, None, "fast", [1.0], 10))] == [False] * 5 + [True]
+        assert not peer.change_state(number=LifecycleTransition.TRANSITION_ACTIVATE)
         assert peer.change_state("configure")
         assert not set_rate(4.0)
         assert "inactive" in peer.call(ArmStage, "arm_stage", stage="pick_pot").message
         assert peer.call(SetPlan, "set_plan", task_name="libero_stove").inactive
         assert peer.change_state("activate")
         assert peer.call(StartEpisode, "start_episode").success
-        assert peer.change_state("deactivate")
-        assert peer.change_state("cleanup")
-    assert peer.change_state("shutdown")
+        result = peer.watch("pick_pot").get_result_async()
+        for transition in ending:
+            assert peer.change_state(transition)
+        assert peer.outcome(result) == "blind"
+    assert peer.lifecycle_state() == "finalized"
 
 
 @pytest.mark.parametrize(

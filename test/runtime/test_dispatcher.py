@@ -18,13 +18,13 @@ from support.scripted import PLAN, ScriptedStudent, monitor_of, stream
 class Process(ExitStack):
     """A monitor with its journal, wired as in the node."""
 
-    def __init__(self, path, *listeners):
+    def __init__(self, path, *listeners, **options):
         super().__init__()
         self.student, self.heard, outbox = ScriptedStudent(), SimpleQueue(), SimpleQueue()
         self.monitor = monitor_of(self.student, outbox=outbox)
         journal = self.enter_context(Journal(path, PLAN))
         recovery = journal.recover()
-        self.dispatcher = Dispatcher(outbox, journal, [*listeners, self.heard.put])
+        self.dispatcher = Dispatcher(outbox, journal, [*listeners, self.heard.put], **options)
         self.callback(self.dispatcher.close)
         self.monitor.restore(recovery.checkpoint, recovery.id_token)
 
@@ -112,3 +112,16 @@ def test_no_id_is_used_twice_although_the_disk_was_full(
                 ids += [event.id for event in process.see(0, 1, "pick", "place")]
         assert "free its disk" in process.dispatcher.troubles["journal"]
     assert len(set(ids)) == len(ids) == 6
+
+
+def test_a_state_that_cannot_be_published_does_not_stop_the_heartbeat(tmp_path):
+    beats = SimpleQueue()
+
+    def publish_state(update):
+        if update.transitions:
+            raise ValueError("out of range")
+        beats.put(update.status.stage)
+
+    with Process(tmp_path / "journal.json", publish_state, newest_only=[publish_state]) as process:
+        process.see(0, 1, "pick")
+    assert [beats.get() for _ in range(beats.qsize())][-1] == "place"

@@ -39,7 +39,8 @@ class Precedence:
 
     def missing(self, index: int, done: Leaves) -> Leaves:
         """What would have to be done as well, before this leaf may be."""
-        return self.before[index] - done - self.dispensable(done | {index})
+        left = self.before[index] - done
+        return left and left - self.dispensable(done | {index})
 
     def _add_members(
         self, stages: Sequence[Stage], order: str, before: Leaves, is_repeated: bool

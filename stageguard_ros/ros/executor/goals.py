@@ -26,6 +26,10 @@ class _Goal:
             self._handle.cancel_goal_async()
         self._cancelled = True
 
+    def ask_for_result(self) -> None:
+        if self._handle:
+            self._handle.get_result_async().add_done_callback(self._finished)
+
     def _hear(self, message: Any) -> None:
         pass
 
@@ -34,7 +38,7 @@ class _Goal:
             self.is_over = True
             return
         self._handle = handle
-        handle.get_result_async().add_done_callback(self._finished)
+        self.ask_for_result()
         if self._cancelled:
             handle.cancel_goal_async()
 
@@ -90,5 +94,7 @@ class SkillGoal(_Goal):
             return ""
         if self._response is None:
             return "the goal was rejected"
+        if self._response.status == GoalStatus.STATUS_UNKNOWN:
+            return "its server has restarted, and knows nothing of the goal"
         succeeded = self._response.status == GoalStatus.STATUS_SUCCEEDED
         return "" if succeeded else self._response.result.message or "the goal was aborted"

@@ -8,7 +8,6 @@ from typing import Any
 
 import rclpy
 from rclpy.action import ActionClient
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -18,13 +17,16 @@ from stageguard_ros.core.execution.executive import Executive
 from stageguard_ros.core.execution.watch import Conclusion, Ending
 from stageguard_ros.ros import parameters
 from stageguard_ros.ros.executor.goals import SkillGoal, WatchGoal
+from stageguard_ros.ros.executor.pulse import Pulse
 from stageguard_ros.ros.executor.settings import ExecutorSettings
+from stageguard_ros.ros.guard import Guard
 from stageguard_ros.ros.interrupts import Interrupts
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.srv import SetPlan
 
 _SPIN_S = 0.02
 _RETRY_S = 0.2
+_SKILL_SILENCE_S = 2.0
 
 
 class SkillExecutor:
@@ -32,12 +34,12 @@ class SkillExecutor:
 
     def __init__(self, node: Node, is_interrupted: Callable[[], bool]) -> None:
         parameters.declare(node, [ExecutorSettings])
+        parameters.warn_of_unknown(node)
         self._settings = settings = parameters.read(node, ExecutorSettings)
         self._task = Bundle.find(settings.model).task(settings.task)
         self._log = node.get_logger()
         self._is_interrupted = is_interrupted
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(node)
+        self._executor = Guard(node)
         self._actions = {
             stage.name: settings.skill_action.replace("{stage}", stage.written_name)
             for stage in self._task.leaves
@@ -45,6 +47,7 @@ class SkillExecutor:
         names = dict.fromkeys(self._actions.values())
         try:
             self._skills = {name: ActionClient(node, RunSkill, name) for name in names}
+            self._pulses = {name: Pulse(node, name) for name in names}
             self._watches = ActionClient(node, WatchStage, f"{settings.monitor}/watch_stage")
             self._plans = node.create_client(SetPlan, f"{settings.monitor}/set_plan")
         except Exception as error:  # rclpy has several, with no common base.
@@ -101,11 +104,13 @@ class SkillExecutor:
             if conclusion := watch.conclusion():
                 return conclusion
             self._log.info(f"{stage}: running")
-            skill = running = SkillGoal(
-                self._skills[self._actions[stage]], self._task, stage, retry, cause
-            )
+            action = self._actions[stage]
+            skill = running = SkillGoal(self._skills[action], self._task, stage, retry, cause)
+            self._pulses[action].begin()
             started_s = time.monotonic()
-            self._until(lambda: watch.conclusion() or running.failure)
+            self._until(
+                lambda: watch.conclusion() or running.failure or self._is_lost(running, action)
+            )
             self._running_s = time.monotonic() - started_s
             return watch.conclusion() or Conclusion(Ending.SKILL_FAILED, stage, running.failure)
         finally:
@@ -114,13 +119,35 @@ class SkillExecutor:
             if skill:
                 self._stop(skill, stage)
 
+    def _is_lost(self, skill: SkillGoal, action: str) -> bool:
+        """A server that is silent for `stop_s` could not stop the robot in time either."""
+        if skill.is_over:
+            return False
+        pulse = self._pulses[action]
+        if pulse.take():
+            skill.ask_for_result()  # A server that has restarted never heard the first request.
+        if pulse.silent_s >= self._settings.silence_s:
+            self._log.warning(f"The server of {action} does not answer", throttle_duration_sec=5)
+        return pulse.is_gone or pulse.silent_s >= max(self._settings.stop_s, _SKILL_SILENCE_S)
+
     def _stop(self, skill: SkillGoal, stage: str) -> None:
+        action, stop_s = self._actions[stage], self._settings.stop_s
         skill.cancel()
-        if not self._spin(lambda: skill.is_over, self._settings.stop_s):
-            raise StageGuardError(
-                f"the skill for '{stage}' has not stopped after {self._settings.stop_s:g} s, and "
-                "may still be moving the robot; make its server accept cancels and send a result"
-            )
+        self._spin(lambda: skill.is_over or self._is_lost(skill, action), stop_s)
+        if skill.is_over:
+            return
+        if (pulse := self._pulses[action]).is_gone or pulse.silent_s:
+            problem = f"the server of {action} has died or hung"
+            fix = "stop the robot, and see that server's log"
+        elif not pulse.is_beating:
+            problem = f"the server of {action} has answered nothing, so it has died or blocks"
+            fix = "see that server's log, and make it answer requests while a skill runs"
+        else:
+            problem = f"it has not stopped after {stop_s:g} s"
+            fix = "make its server accept cancels and send a result"
+        raise StageGuardError(
+            f"the skill for '{stage}' may still be moving the robot: {problem}; {fix}"
+        )
 
     def _until(self, condition: Callable[[], Any], limit_s: float = float("inf")) -> bool:
         met = self._spin(lambda: self._is_interrupted() or condition(), limit_s)

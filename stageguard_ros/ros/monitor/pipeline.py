@@ -1,6 +1,7 @@
 """All that the node holds while it is configured, wired together."""
 
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from queue import SimpleQueue
@@ -14,16 +15,16 @@ from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.files.journal import Journal, Recovery
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.ros import parameters
+from stageguard_ros.ros.guard import Guard
 from stageguard_ros.ros.monitor.annotated import AnnotatedImage
 from stageguard_ros.ros.monitor.diagnostics import Diagnostics
 from stageguard_ros.ros.monitor.inputs import Inputs
 from stageguard_ros.ros.monitor.outputs import Outputs
-from stageguard_ros.ros.monitor.services import Services
-from stageguard_ros.ros.monitor.watch_server import WatchServer
+from stageguard_ros.ros.monitor.services import Served
 from stageguard_ros.ros.settings import NodeSettings
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.background_explainer import BackgroundExplainer
-from stageguard_ros.runtime.dispatcher import Dispatcher
+from stageguard_ros.runtime.dispatcher import Dispatcher, Listener
 from stageguard_ros.runtime.done_frames import read_done_frames
 from stageguard_ros.runtime.monitor_factory import MonitorFactory
 
@@ -45,10 +46,15 @@ def _journal_path(node: Node, chosen: str) -> Path:
 
 
 class Pipeline:
-    def __init__(self, node: Node, diagnostics: Diagnostics) -> None:
+    """`served` is None while it is inactive."""
+
+    def __init__(self, node: Node, guard: Guard, diagnostics: Diagnostics, hear: Listener) -> None:
+        self.served: Served | None = None
         self._node = node
+        self._guard = guard
         self._diagnostics = diagnostics
-        self._active = self._bundle_changed = False
+        self._hear = hear
+        self._bundle_changed = False
         self._ticks = 0
         with ExitStack() as resources:  # Undoes a build that fails halfway.
             self._build(resources)
@@ -80,18 +86,13 @@ class Pipeline:
             bundle, backend, settings.explain, self._outputs.publish_explanation
         )
         resources.callback(self._explainer.close)
-        services = Services(
-            node, monitor, bundle.manifest.tasks, lambda: self._active, lambda: self._outputs.latest
-        )
-        resources.callback(services.close)
-        self._watches = WatchServer(node, monitor, lambda: self._active)
-        resources.callback(self._watches.close)
         self._annotated = AnnotatedImage(node, read_done_frames(bundle))
         resources.callback(self._annotated.close)
-        listeners = [self._publish_transitions, self._outputs.publish_progress, self._watches.hear]
+        listeners = [self._publish_transitions, self._outputs.publish_progress, self._hear]
         listeners += [self._annotated.hear, self._explainer.submit, self._diagnostics.hear]
         listeners += [self._outputs.publish_checks]
-        self._dispatcher = Dispatcher(outbox, journal, listeners)
+        states = [self._outputs.publish_progress, self._outputs.publish_checks]
+        self._dispatcher = Dispatcher(outbox, journal, listeners, newest_only=states)
         resources.callback(self._dispatcher.close)
 
         log.info(f"Back end: {self._student.backend.description}")
@@ -108,11 +109,12 @@ class Pipeline:
                 self._node.get_logger().warning(recovery.warning)
         self._inputs.connect()
         self._live.start()
-        self._active = True
+        tasks = self._bundle.manifest.tasks
+        self.served = Served(self._live.monitor, tasks, lambda: self._outputs.latest)
 
     def deactivate(self) -> None:
-        if self._active:
-            self._active = False
+        if self.served:
+            self.served = None
             self._inputs.disconnect()
             self._live.stop(_INACTIVE)
 
@@ -127,20 +129,30 @@ class Pipeline:
     def _publish_transitions(self, update: Update) -> None:
         self._outputs.publish_transitions(update.transitions)
 
-    def tick(self) -> None:
+    def tick(self, warnings: Sequence[str]) -> None:
         """Call this ten times a second."""
-        live, outputs = self._live, self._outputs
-        if not self._active:
+        if not self.served:
             self._diagnostics.report_idle(_INACTIVE, is_error=True)
             return
-        live.watch(self._inputs.explain_silence)
-        if outputs.quiet_s > _HEARTBEAT_S:
-            live.monitor.heartbeat()
-        self._annotated.publish()
+        self._live.watch(self._explain_silence)
+        if self._outputs.quiet_s > _HEARTBEAT_S:
+            self._live.monitor.heartbeat()
+        with self._guard.catching("drawing ~/annotated"):
+            self._annotated.publish()
         self._ticks += 1
         if self._ticks % _TICKS_PER_SURVEY == 0:
-            self._inputs.connect()
             self._bundle_changed = self._bundle.stamps() != self._bundle_stamps
+            with self._guard.catching("subscribing"):
+                self._inputs.connect()
+        self._report(warnings)
+
+    def _explain_silence(self) -> str:
+        with self._guard.catching("looking for the cause of a silence"):
+            return self._inputs.explain_silence()
+        return "no data"
+
+    def _report(self, node_warnings: Sequence[str]) -> None:
+        live, outputs = self._live, self._outputs
         values = {
             "model": self._bundle.folder,
             "backend": self._student.backend.description,
@@ -149,7 +161,7 @@ class Pipeline:
             **{f"messages on {topic}": n for topic, n in self._inputs.counts.items()},
         }
         troubles = [*self._dispatcher.troubles.copy().values()]
-        troubles += [_BUNDLE_CHANGED] * self._bundle_changed
+        troubles += [_BUNDLE_CHANGED] * self._bundle_changed + [*node_warnings]
         warnings = [*live.monitor.warnings, *self._inputs.warnings, *filter(None, troubles)]
         if outputs.latest:
             self._diagnostics.report(outputs.latest.status, values, warnings)
