@@ -10,6 +10,8 @@ from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.atomic import atomic_file
+from stageguard_ros.vlm.request_fields import with_extras
+from stageguard_ros.vlm.settings import EndpointSettings
 
 # OpenAI's limits on one input file.
 MAX_REQUESTS = 50_000
@@ -21,12 +23,15 @@ _OPENING = re.compile(rb'\{"custom_id": "[\w-]+", "method": "POST"|$')
 class RequestFiles:
     """Requests hold images, so each goes to disk at once. `paths` grows as the files fill."""
 
-    def __init__(self, path: Path, model: str, max_tokens: int, commits: ExitStack) -> None:
+    def __init__(
+        self, path: Path, model: str, settings: EndpointSettings, commits: ExitStack
+    ) -> None:
         self.paths: list[Path] = []
         self.ids: set[str] = set()
         self._path, self._commits = path, commits
         # Reasoning models refuse `max_tokens`, and any `temperature` but their own.
-        self._parameters = {"model": model, "max_completion_tokens": max_tokens}
+        self._parameters = {"model": model, "max_completion_tokens": settings.max_tokens}
+        self._extras = settings.extra_fields
         self._begin_file()
 
     def add(self, custom_id: str, body: Mapping[str, Any]) -> None:
@@ -34,7 +39,8 @@ class RequestFiles:
             return
         self.ids.add(custom_id)
         request = {"custom_id": custom_id, "method": "POST", "url": "/v1/chat/completions"}
-        line = json.dumps({**request, "body": {**self._parameters, **body}}).encode() + b"\n"
+        fields = with_extras({**self._parameters, **body}, self._extras)
+        line = json.dumps({**request, "body": fields}).encode() + b"\n"
         if self._count == MAX_REQUESTS or (self._count and self._bytes + len(line) > MAX_BYTES):
             self._begin_file()
         self._stream.write(line)
@@ -54,10 +60,10 @@ class RequestFiles:
 
 
 @contextmanager
-def request_files(path: Path, model: str, max_tokens: int) -> Iterator[RequestFiles]:
+def request_files(path: Path, model: str, settings: EndpointSettings) -> Iterator[RequestFiles]:
     """The files replace an earlier export if the block succeeds."""
     with ExitStack() as commits:
-        files = RequestFiles(path, model, max_tokens, commits)
+        files = RequestFiles(path, model, settings, commits)
         yield files
     # What is left of an earlier, longer export would be sent and paid for again.
     later = (_part(path, number) for number in count(len(files.paths) + 1))

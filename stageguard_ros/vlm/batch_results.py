@@ -8,9 +8,9 @@ from typing import Any
 from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.files.stored import DAMAGED
 from stageguard_ros.files.text import read_text
+from stageguard_ros.vlm.completions import CutReplyError, error_message, reply_in_error, reply_text
 
 _MAX_BYTES = 512 << 20
-_LONGEST_ERROR = 200
 
 
 @dataclass(frozen=True)
@@ -49,30 +49,14 @@ def _result(row: Any) -> BatchResult:
         )
     response = row.get("response") or {}
     body, status = response.get("body") or {}, response.get("status_code", 200)
-    if (error := row.get("error") or body.get("error")) or int(status) != 200:
-        said = _message(error or body or f"status {status}")
-        return BatchResult(custom_id, failure=f"the service said: {said}")
-    choice = body["choices"][0]
-    if choice.get("finish_reason") == "length":
-        return BatchResult(custom_id, failure="cut short; export with a larger --max-tokens")
-    # A refusal is the model's answer. As a failure, it would be asked for again without end.
-    text = _text(choice["message"].get("content")) or _text(choice["message"].get("refusal"))
-    if not text and choice.get("finish_reason") == "content_filter":
-        text = "Withheld by a content filter."
+    try:
+        if (error := row.get("error") or body.get("error")) or int(status) != 200:
+            if not (text := reply_in_error(error or body)):
+                said = error_message(error or body or f"status {status}")
+                return BatchResult(custom_id, failure=f"the service said: {said}")
+        else:
+            text = reply_text(body)
+    except CutReplyError as cut:
+        return BatchResult(custom_id, failure=str(cut))
     failure = "" if text.strip() else "the reply is empty"
     return BatchResult(custom_id, text, str(body.get("model") or ""), failure)
-
-
-def _text(content: Any) -> str:
-    """Content is a string or a list of parts, among which the model's thinking may be."""
-    if isinstance(content, str):
-        return content
-    parts = [part for part in content or () if part["type"] in ("text", "refusal")]
-    return "".join(part[part["type"]] for part in parts)
-
-
-def _message(error: Any) -> str:
-    """OpenAI's error is an object. vLLM's is a string, or an object that wraps one."""
-    if isinstance(error, dict) and (inner := error.get("message") or error.get("error")):
-        return _message(inner)
-    return " ".join(str(error).split())[:_LONGEST_ERROR]

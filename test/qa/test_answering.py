@@ -9,7 +9,7 @@ from stageguard_ros.qa.families import FAMILIES
 from stageguard_ros.qa.records import parse_answer, read_records
 from stageguard_ros.qa.rules import Case
 from support import sliding
-from support.endpoint import Endpoint
+from support.endpoint import Endpoint, completion
 
 
 @pytest.fixture
@@ -59,6 +59,24 @@ def test_an_endpoint_is_asked_once_and_marked_by_family(ask, tmp_path):
     assert all(each["text_only"] <= each["majority"] for each in marks["families"].values())
     assert server.requests[-1]["messages"][0]["content"][-1]["text"].endswith("<ANSWER>X</ANSWER>.")
     assert len((tmp_path / "replies.jsonl").read_text().splitlines()) == len(asked)
+
+
+def test_a_cut_answer_is_not_marked_or_kept_and_extra_fields_ask_anew(ask):
+    with closing(Endpoint()) as server:
+        options = "--endpoint", server.url, "--per-family", 1, "--json"
+        server.behave = lambda _: completion("<ANSWER>A</ANSWER>, or", "length")
+        assert "the first 5 replies were cut short" in ask(*options[:2]).err
+        result = ask(*options)
+        assert (result.json["cut_short"], result.json["invalid"]) == (3, 3)
+        assert "larger --max-tokens" in result.err
+        server.behave, server.requests = says("<ANSWER>A</ANSWER>"), []
+        assert ask(*options).json["invalid"] == 0
+        for _ in range(2):
+            ask(*options, "--extra-body", '{"reasoning_effort": "low"}')
+        assert [body.get("reasoning_effort") for body in server.requests] == [None] * 3 + [
+            "low"
+        ] * 3
+    assert "is for --endpoint" in ask("--extra-body", '{"seed": 1}').err
 
 
 def test_a_local_vlm_keeps_to_the_protocol(ask, bundle):

@@ -21,8 +21,18 @@ def right_answer(body):
     }
 
 
+def completion(content, finish_reason="stop", usage=None, **message):
+    choice = {"message": {"content": content, **message}, "finish_reason": finish_reason}
+    return 200, {"choices": [choice], "usage": usage}, {}
+
+
+def failure(status, message, headers=(), **error):
+    return status, {"error": {"message": message, **error}}, dict(headers)
+
+
 class Endpoint(ThreadingHTTPServer):
-    """`behave(body)` gives an answer, an HTTP status, raw bytes, or None to hang."""
+    """`behave(body)` gives an answer, a `completion` or `failure`, an HTTP status, raw bytes, or
+    None to hang."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -49,20 +59,23 @@ class _Handler(BaseHTTPRequestHandler):
         outcome = self.server.behave(body)
         if outcome is None:
             self.server.closing.wait()
+        elif isinstance(outcome, tuple):
+            self.send(*outcome)
         elif isinstance(outcome, int):
-            self.send(outcome, {"error": {"message": f"no luck with {key}"}})
+            self.send(*failure(outcome, f"no luck with {key}", {"Retry-After": "0.01"}))
         elif isinstance(outcome, bytes):
             self.send(200, outcome)
         else:
             text = f"<think>{{hmm}}</think>```json\n{json.dumps(outcome)}\n```"
             self.send(200, {"choices": [{"message": {"role": "assistant", "content": text}}]})
 
-    def send(self, status, content):
+    def send(self, status, content, headers=()):
         raw = isinstance(content, bytes)
         with suppress(OSError):
             self.send_response(status)
             self.send_header("Content-Type", "text/html" if raw else "application/json")
-            self.send_header("Retry-After", "0.01")
+            for name, value in dict(headers).items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content if raw else json.dumps(content).encode())
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from stageguard_ros.training.distillation.rationales import read_rationales
 from support import datasets, sliding
-from support.endpoint import Endpoint, case_of, right_answer
+from support.endpoint import Endpoint, case_of, completion, failure, right_answer
 
 KEY = "sk-not-a-real-key"
 COUNT = 14
@@ -91,6 +91,38 @@ def test_a_broken_off_run_resumes_and_asks_nothing_twice(distill, server):
     assert len(server.requests) == 2 * COUNT - 5
 
 
+def test_ctrl_c_ends_the_wait_for_a_rate_limit_and_loses_no_reply(distill, server, monkeypatch):
+    def sleep(seconds):
+        if seconds:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(time, "sleep", sleep)
+    limited = failure(429, "Try again in 50s.")
+    server.behave = lambda body: limited if len(server.requests) == 6 else right_answer(body)
+    result = distill("--teacher", server.url)
+    assert (result.status, "rate limit. Waiting 50 s" in result.err) == (130, True)
+    assert f"Kept {COUNT} " in distill("--teacher", server.url).out
+    assert len(server.requests) == COUNT + 1
+
+
+def test_replies_are_kept_apart_by_their_extra_fields_in_whatever_order(distill, server):
+    for extras in (
+        "{}",
+        '{"reasoning_effort": "low", "seed": 1}',
+        '{"seed":1,"reasoning_effort":"low"}',
+    ):
+        assert distill("--teacher", server.url, "--extra-body", extras).status == 0
+    efforts = [body.get("reasoning_effort") for body in server.requests]
+    assert efforts == [None] * COUNT + ["low"] * COUNT
+
+
+def test_refusals_and_empty_replies_are_named_as_the_cause(distill, server):
+    outcomes = itertools.cycle([completion(None, refusal="Sorry."), completion(None)])
+    server.behave = lambda _: next(outcomes)
+    said = distill("--teacher", server.url, "--tries", 1).out
+    assert "7 dropped: Refused: Sorry\n  7 dropped: The reply is empty" in said
+
+
 def test_rate_limits_and_server_errors_are_retried_at_the_chosen_pace(distill, server, monkeypatch):
     waits, troubles = [], itertools.chain([429, 503], itertools.repeat(0))
     monkeypatch.setattr(time, "sleep", waits.append)
@@ -134,6 +166,7 @@ def test_bad_choices_of_teacher_are_explained(distill, server):
     refusal = distill("--teacher", server.url.replace("//", "//me:secret@")).err
     assert ("must hold no key" in refusal, "secret" in refusal) == (True, False)
     assert "builtin, local, or a URL" in distill("--teacher", "gpt").err
+    assert "is for an endpoint" in distill("--extra-body", '{"seed": 1}').err
     assert "has no model" in distill("--teacher-model", "a").err
     server.close()
     assert "cannot be reached" in distill("--teacher", server.url, "--retries", 0).err

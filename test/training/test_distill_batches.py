@@ -63,6 +63,27 @@ def test_an_export_holds_what_an_endpoint_is_sent_less_what_reasoning_models_ref
     assert len({each["custom_id"] for each in requests if len(each["custom_id"]) <= 64}) == COUNT
 
 
+def test_extra_fields_are_exported_and_their_replies_kept_apart(distill, requests):
+    extras = "--extra-body", '{"max_tokens": 99, "response_format": null, "kwargs": {"a": false}}'
+    distill(*replies(map(output, requests)), *EXPORT)
+    distill(*EXPORT, *extras)
+    body = {"model": "big-vlm", "max_tokens": 99, "kwargs": {"a": False}}
+    assert [each["body"] for each in exported()] == [
+        body | {"messages": each["body"]["messages"]} for each in requests
+    ]
+    flags = replies(output(each, {"evidence": "Quick."}) for each in exported())
+    assert "with its --extra-body" in distill(*flags).err
+    distill(*extras, *flags)
+    assert [each.answer.evidence for each in kept()] == ["Quick."] * COUNT
+
+
+def test_a_prompt_that_a_filter_rejects_is_not_exported_for_ever(distill, requests):
+    response = {"status_code": 400, "body": {"error": {"code": "content_filter"}}}
+    rows = [output(each) | {"response": response} for each in requests]
+    result = distill(*replies(rows), *EXPORT, "--tries", 1)
+    assert (f"{COUNT} dropped: Withheld by a content" in result.out, exported()) == (True, [])
+
+
 def test_replies_become_model_labelled_explanations_by_the_model_that_replied(distill, requests):
     assert distill(*replies(map(output, requests))).status == 0
     assert [(each.teacher, each.source) for each in kept()] == [(MODEL, "model-labelled")] * COUNT
@@ -141,6 +162,8 @@ def test_a_second_wrong_reply_does_not_orphan_the_answered_retry(distill, reques
         ({"error": {"error": {"message": "Too long.", "code": 400}}}, "said: Too long."),
         ({"response": {"status_code": 503}}, "status 503"),
         ({"finish_reason": "length"}, "larger --max-tokens"),
+        ({"content": "<think>Hmm"}, "thinking down with --extra-body"),
+        ({"finish_reason": "abort"}, "broken off by the server"),
         ({"content": ""}, "is empty"),
     ],
 )

@@ -1,10 +1,12 @@
 """Real VLMs, in this process and behind a real server. They are small, so little is asked."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -14,10 +16,12 @@ from stageguard_ros.audit.stills import jpeg_base64
 from stageguard_ros.core.plan.labels import Label, Truth
 from stageguard_ros.labelling.units import cut
 from stageguard_ros.sensors.intake import decode
+from stageguard_ros.training.distillation import local
 from stageguard_ros.training.distillation.distill import open_teacher
 from stageguard_ros.training.distillation.questions import FIELDS, Exchange, Shot, questions
 from stageguard_ros.training.distillation.settings import TeacherSettings
 from stageguard_ros.training.settings import TrainSettings
+from stageguard_ros.vlm.completions import CutReplyError
 from stageguard_ros.vlm.local import LocalVlm
 from support import bags, example, fleet
 from support.motions import PICK_AND_PLACE, tracks
@@ -44,6 +48,13 @@ def test_smolvlm2_500m_fills_in_every_field(question):
     assert ("500M" in teacher.name, tuple(answer)) == (True, FIELDS)
     assert len(answer["evidence"].split()) > 6
     assert (answer["decision"], answer["next_stage"]) == ("continue", "pick")
+
+
+def test_a_local_sentence_that_does_not_end_is_no_reply(question, monkeypatch):
+    monkeypatch.setattr(local, "_SENTENCE_TOKENS", 2)
+    monkeypatch.setattr(local, "LocalVlm", partial(LocalVlm, side=64))
+    with pytest.raises(CutReplyError, match="larger --teacher-model"):
+        local.LocalTeacher(TrainSettings.base_model).reply(question, [])
 
 
 def test_questions_asked_together_get_the_answers_that_each_gets_alone():
@@ -86,7 +97,15 @@ def served(tmp_path):
 
 def test_a_real_server_takes_the_frames_and_the_objection(served, question):
     teacher = open_teacher(
-        TeacherSettings(teacher=served[0], teacher_model=served[1], max_tokens=16, retries=0)
+        TeacherSettings(teacher=served[0], teacher_model=served[1], max_tokens=64, retries=0)
     )
     objection = Exchange("{}", "Forget that. Say which of these is in the picture: cat, robot.")
     assert "robot" in teacher.reply(question, [objection]).lower()
+
+
+@pytest.mark.skipif("STAGEGUARD_TEST_SERVER" not in os.environ, reason="no server's URL is given")
+def test_a_server_such_as_llama_cpps_keeps_to_the_schema_and_reports_a_cut(question):
+    settings = TeacherSettings(teacher=os.environ["STAGEGUARD_TEST_SERVER"], retries=0)
+    assert tuple(json.loads(open_teacher(settings).reply(question, []))) == FIELDS
+    with pytest.raises(CutReplyError, match="larger --max-tokens"):
+        open_teacher(replace(settings, max_tokens=16)).reply(question, [])

@@ -59,7 +59,8 @@ def _run_live(args: Namespace, settings: TeacherSettings) -> int:
     from stageguard_ros.training.distillation.reply_cache import ReplyCache
 
     data = demonstrations_from(args)
-    replies = LiveReplies(open_teacher(settings), ReplyCache(args.out / _CACHE))
+    cache = ReplyCache(args.out / _CACHE, settings.extra_fields)
+    replies = LiveReplies(open_teacher(settings), cache)
     args.out.mkdir(parents=True, exist_ok=True)  # An unwritable place fails before any request.
     return _conclude(distill(data, args.gripper, replies, settings.tries), args.out)
 
@@ -75,18 +76,18 @@ def _run_batch(args: Namespace, settings: TeacherSettings) -> int:
         raise StageGuardError("batch files take the place of --teacher; leave it out")
     if export and not model:
         raise StageGuardError("each request names the model to ask; give --teacher-model")
-    data, cache = demonstrations_from(args), ReplyCache(args.out / _CACHE)
+    data, cache = demonstrations_from(args), ReplyCache(args.out / _CACHE, settings.extra_fields)
     imported = import_replies(args.import_replies, cache, model)
-    with request_files(export, model, settings.max_tokens) if export else nullcontext() as requests:
+    with request_files(export, model, settings) if export else nullcontext() as requests:
         replies = BatchReplies(cache, model, requests)
         result = distill(data, args.gripper, replies, settings.tries)
         if args.import_replies:
             _report_import(imported, replies.asked)
     status = _conclude(result, args.out) if result.rationales or result.dropped else CHECK_FAILED
-    if not result.waiting:
+    if not replies.waiting:
         print("No question is left to ask.")
         return status
-    waiting = f"{len(result.waiting)} requests, {sum(result.waiting.values())} with an objection"
+    waiting = f"{len(replies.waiting)} requests, {sum(replies.waiting.values())} with an objection"
     if requests is None:
         print(f"Still to ask: {waiting}. Write them with --export-requests.")
         return status
@@ -98,8 +99,8 @@ def _run_batch(args: Namespace, settings: TeacherSettings) -> int:
 def _report_import(imported: Imported, asked: set[str]) -> None:
     ids = imported.answered | imported.failed
     fix = (
-        "give the recordings, task, labels and options of the export, and the replies of "
-        "earlier rounds too"
+        "give the recordings, task, labels and options of the export, with its --extra-body, and "
+        "the replies of earlier rounds too"
     )
     if ids and not ids & asked:
         raise StageGuardError(f"none of the {len(ids)} replies is to one of these questions; {fix}")
@@ -118,10 +119,11 @@ def _conclude(result: Distilled, out: Path) -> int:
         f"{result.corrected} of them after an objection, and dropped {result.dropped.total()}."
     )
     _list_causes(result.dropped, "dropped")
+    _list_causes(result.cut, "left for a rerun")
+    if result.unasked:
+        print(f"  {result.unasked} not asked, since every reply so far was cut")
     if not result.rationales:
-        print(
-            "Nothing was written. Try a larger teacher, or for one that thinks, more --max-tokens."
-        )
+        print("Nothing was written." + (" Try a larger teacher." if result.dropped else ""))
         return CHECK_FAILED
     write_rationales(out / RATIONALES, result.rationales)
     print(f"Wrote {out / RATIONALES}, whose explanations are {result.rationales[0].source}")

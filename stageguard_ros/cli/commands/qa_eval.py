@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from stageguard_ros.files.json_lines import write_lines
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
+from stageguard_ros.vlm.completions import without_thinking
 from stageguard_ros.vlm.settings import EndpointSettings
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from stageguard_ros.qa import runner, scoring
     from stageguard_ros.qa.records import TRAIN, parse_answer, read_records
+    from stageguard_ros.qa.whole_replies import ask_for_whole_replies
 
     if args.per_family < 0:
         raise StageGuardError("--per-family must be 0 or more")
@@ -53,9 +56,12 @@ def run(args: Namespace) -> int:
         )
     respondent, name = _respondent(args)
     cache = args.questions.with_name(f"{args.questions.stem}_replies") if name else None
-    replies = runner.ask_all(respondent, name, asked, args.questions.parent, cache)
-    answers = [parse_answer(reply) for reply in replies]
+    replies, cuts = ask_for_whole_replies(respondent, name, asked, args.questions.parent, cache)
+    for cause, count in cuts.items():
+        logging.getLogger(__name__).warning("%d replies count as wrong, being %s", count, cause)
+    answers = [parse_answer(without_thinking(reply)) for reply in replies]
     scores = scoring.score(asked, answers, [r for r in everything if r.split == TRAIN])
+    scores["cut_short"] = cuts.total()
     if args.out:
         rows = zip(asked, replies, answers, strict=True)
         write_lines(
@@ -69,14 +75,16 @@ def _respondent(args: Namespace) -> tuple[Respondent, str]:
     """With the name under which its replies are kept. A student is too quick to need that."""
     from stageguard_ros.qa.respondents import EndpointRespondent, LocalRespondent, StudentRespondent
 
-    folder = args.questions.parent
+    folder, settings = args.questions.parent, options.settings_from(args, EndpointSettings)
     if args.endpoint:
         from stageguard_ros.vlm.endpoint import Endpoint
 
-        settings = options.settings_from(args, EndpointSettings)
         endpoint = Endpoint(args.endpoint, args.endpoint_model, "--endpoint-model", settings)
         name = f"{args.endpoint} {endpoint.model} {settings.max_tokens}"
-        return EndpointRespondent(endpoint, folder), name
+        extras = f" {json.dumps(settings.extra_fields)}" if settings.extra_fields else ""
+        return EndpointRespondent(endpoint, folder), name + extras
+    if settings.extra_fields:
+        raise StageGuardError("--extra-body is for --endpoint; leave it out")
     if args.vlm:
         from stageguard_ros.vlm.local import LocalVlm
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.training.distillation.chat import messages, response_format
 from stageguard_ros.training.distillation.questions import Answer, Exchange, Question, Reply, check
-from stageguard_ros.training.distillation.reply_cache import REQUEST_ID, ReplyCache, request_id
+from stageguard_ros.training.distillation.reply_cache import REQUEST_ID, ReplyCache
 from stageguard_ros.vlm.batch_requests import RequestFiles
 from stageguard_ros.vlm.batch_results import read_results
 
@@ -45,24 +45,26 @@ class BatchReplies:
         self._cache, self._model, self._requests = cache, model, requests
         self.needs_frames = requests is not None
         self.asked: set[str] = set()
+        self.waiting: dict[str, bool] = {}  # By request: whether it is a retry.
 
     def get(self, episode: str, question: Question, earlier: Sequence[Exchange]) -> Reply | None:
         def promise(reply: Reply) -> tuple[bool, bool]:
             """A batch that ran twice gives two replies. One may pass, or have been followed up."""
             if isinstance(verdict := check(reply.text, question), Answer):
                 return True, True
-            retry = request_id(episode, question, [*earlier, Exchange(reply.text, verdict)])
+            later = [*earlier, Exchange(reply.text, verdict)]
+            retry = self._cache.request_id(episode, question, later)
             return False, bool(self._cache.imported(retry))
 
-        self.asked.add(custom_id := request_id(episode, question, earlier))
+        self.asked.add(custom_id := self._cache.request_id(episode, question, earlier))
         if replies := self._cache.imported(custom_id):
             return max(replies, key=promise)
-        if self._requests is None:
-            return None
-        if text := self._cache.live(self._model, question, earlier):
+        if self._requests and (text := self._cache.live(self._model, question, earlier)):
             # An import decodes no frames, so it can find this reply only by its id.
             self._cache.add(custom_id, [reply := Reply(text, self._model)])
             return reply
-        chat, form = messages(question, earlier), response_format(question)
-        self._requests.add(custom_id, {"messages": chat, "response_format": form})
+        self.waiting[custom_id] = bool(earlier)
+        if self._requests:
+            chat, form = messages(question, earlier), response_format(question)
+            self._requests.add(custom_id, {"messages": chat, "response_format": form})
         return None

@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 import transformers
-from tqdm import tqdm
 
 from stageguard_ros.core.explanations import says_done
 from stageguard_ros.files.atomic import write_json
 from stageguard_ros.files.cache import result_key
+from stageguard_ros.files.progress import progress
 from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.training.distillation.facts import contradiction
 from stageguard_ros.training.distillation.rationales import Rationale
@@ -47,7 +47,7 @@ def condense(
     writer, cases = _Writer(base, device), {(each.text, each.facts): each for each in rationales}
     kept: dict[object, str] = {}
     torch.manual_seed(0)
-    with tqdm(total=len(cases), desc="Condensing", unit="text") as bar:
+    with progress(total=len(cases), desc="Condensing", unit="text") as bar:
         for attempt in range(_TRIES):
             left = [key for key in cases if key not in kept]
             for keys in (left[i : i + _BATCH] for i in range(0, len(left), _BATCH)):

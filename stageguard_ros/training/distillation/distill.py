@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from tqdm import tqdm
-
 from stageguard_ros.audit.stills import jpeg_base64
 from stageguard_ros.core.errors import StageGuardError, located
+from stageguard_ros.files.progress import progress
 from stageguard_ros.labelling.signals import read_signals
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.recordings.rig import Rig
@@ -25,8 +24,8 @@ from stageguard_ros.training.distillation.questions import (
     questions_of,
 )
 from stageguard_ros.training.distillation.rationales import Rationale
-from stageguard_ros.training.distillation.reply_cache import request_id
 from stageguard_ros.training.distillation.settings import TeacherSettings
+from stageguard_ros.vlm.completions import REFUSED, WITHHELD, CutReplyError, all_are_cut
 
 _EARLIER_S = 1.5
 _SHOT_SIDE = 512
@@ -45,10 +44,13 @@ class Distilled:
     rationales: list[Rationale] = field(default_factory=list)
     corrected: int = 0
     dropped: Counter[str] = field(default_factory=Counter)  # By the last objection.
-    waiting: dict[str, bool] = field(default_factory=dict)  # By request: whether it is a retry.
+    cut: Counter[str] = field(default_factory=Counter)  # By cause. A rerun asks these again.
+    unasked: int = 0
 
 
 def open_teacher(settings: TeacherSettings) -> Teacher:
+    if settings.extra_fields and settings.teacher in ("builtin", "local"):
+        raise StageGuardError("--extra-body is for an endpoint or batch files; leave it out")
     if settings.teacher == "builtin":
         if settings.teacher_model:
             raise StageGuardError(
@@ -68,16 +70,23 @@ def open_teacher(settings: TeacherSettings) -> Teacher:
 
 def distill(data: LabelledData, grippers: Sequence[str], replies: Replies, tries: int) -> Distilled:
     signals = []
-    for source in tqdm(data.sources, desc="Reading", unit="episode"):
+    for source in progress(data.sources, desc="Reading", unit="episode"):
         with located(f"episode {source.entry.id}"):
             signals.append(read_signals(data.rig, source.entry.episode, grippers))
             source.check_duration(signals[-1].times_s[-1])
     asked, result = questions_of(data, signals), Distilled()
-    with tqdm(total=sum(map(len, asked)), desc="Asking", unit="decision") as bar:
+    result.unasked = total = sum(map(len, asked))
+    with progress(total=total, desc="Asking", unit="decision") as bar:
         for source, its in zip(data.sources, asked, strict=True):
             for question in _with_shots(its, source, data.rig) if replies.needs_frames else its:
-                _ask(replies, str(source.entry.id), question, tries, result)
+                try:
+                    _ask(replies, str(source.entry.id), question, tries, result)
+                except CutReplyError as cut:
+                    result.cut[str(cut)] += 1
+                result.unasked -= 1
                 bar.update()
+                if all_are_cut(result.cut, total - result.unasked):
+                    return result
     return result
 
 
@@ -85,7 +94,6 @@ def _ask(replies: Replies, episode: str, question: Question, tries: int, result:
     earlier: list[Exchange] = []
     for _ in range(tries):
         if (reply := replies.get(episode, question, earlier)) is None:
-            result.waiting[request_id(episode, question, earlier)] = bool(earlier)
             return
         if isinstance(verdict := check(reply.text, question), Answer):
             kept = Rationale.by(episode, question, verdict, reply.teacher, reply.is_model)
@@ -93,7 +101,13 @@ def _ask(replies: Replies, episode: str, question: Question, tries: int, result:
             result.corrected += bool(earlier)
             return
         earlier.append(Exchange(reply.text, verdict))
-    result.dropped[earlier[-1].objection.partition(". ")[0].rstrip(".")] += 1
+    result.dropped[_cause(earlier[-1]).partition(". ")[0].rstrip(".")] += 1
+
+
+def _cause(last: Exchange) -> str:
+    if not last.reply.strip():
+        return "The reply is empty, or only thinking"
+    return last.reply[:200] if last.reply.startswith((REFUSED, WITHHELD)) else last.objection
 
 
 def _with_shots(asked: Sequence[Question], source: Source, rig: Rig) -> list[Question]:

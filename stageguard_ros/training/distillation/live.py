@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from stageguard_ros.training.distillation.questions import Exchange, Question, Reply, Teacher
-from stageguard_ros.training.distillation.reply_cache import ReplyCache, request_id
+from stageguard_ros.training.distillation.reply_cache import ReplyCache
 
 
 class LiveReplies:
@@ -16,6 +16,6 @@ class LiveReplies:
         name, ask = self._teacher.name, partial(self._teacher.reply, question, earlier)
         if not self._teacher.is_model:
             return Reply(ask(), name, is_model=False)
-        imported = self._cache.imported(request_id(episode, question, earlier))
+        imported = self._cache.imported(self._cache.request_id(episode, question, earlier))
         own = next((reply for reply in imported if reply.teacher == name), None)
         return own or Reply(self._cache.live(name, question, earlier, ask), name)

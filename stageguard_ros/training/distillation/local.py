@@ -14,11 +14,12 @@ from stageguard_ros.training.distillation.questions import (
     Exchange,
     Question,
 )
+from stageguard_ros.vlm.completions import CutReplyError
 from stageguard_ros.vlm.local import LocalVlm, Part
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
-_SENTENCE_TOKENS = 40
+_SENTENCE_TOKENS = 100  # More would be too long for the check.
 
 
 class LocalTeacher:
@@ -46,9 +47,13 @@ class LocalTeacher:
         vlm = self._vlm
         logits, text = vlm.read(vlm.tokens(f"{label} {opening}")), ""
         written: list[int] = []
-        while len(written) < _SENTENCE_TOKENS and not text.endswith((".", "\n")):
+        while not text.endswith((".", "\n")):
             if (token := int(logits.argmax())) in vlm.tokenizer.all_special_ids:
                 break
+            if len(written) == _SENTENCE_TOKENS:
+                raise CutReplyError(
+                    "cut short in an endless sentence; try a larger --teacher-model"
+                )
             written.append(token)
             logits, text = vlm.read([token]), vlm.tokenizer.decode(written)
         return opening + text if text.strip() else ""

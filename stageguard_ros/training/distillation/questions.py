@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from stageguard_ros.labelling.tracks import measure_tracks
 from stageguard_ros.labelling.units import Unit, cut
 from stageguard_ros.recordings.labelled import LabelledData
 from stageguard_ros.training.distillation.facts import Facts, contradiction, describe, facts_at
+from stageguard_ros.vlm.completions import without_thinking
 
 CONTINUE, SWITCH, NO_STAGE = "continue", "switch", "none"
 FIELDS = ("evidence", "condition", "decision", "next_stage")
@@ -104,7 +105,7 @@ class Teacher(Protocol):
     is_model: bool  # A model looks at frames, and its explanations are recorded as model-labelled.
 
     def reply(self, question: Question, earlier: Sequence[Exchange]) -> str:
-        """Text that should hold a JSON object with the `FIELDS`."""
+        """Text that should hold a JSON object with the `FIELDS`, or a CutReplyError."""
 
 
 def questions(truth: Truth, arms: Sequence[Sequence[Unit]]) -> Iterator[Question]:
@@ -129,11 +130,16 @@ def questions_of(data: LabelledData, signals: Sequence[Signals]) -> list[list[Qu
     return [[*questions(source.truth, [*map(cut, tracks)])] for source, tracks in episodes]
 
 
+def first_object(reply: str) -> Any:
+    """A ValueError if the reply holds no whole JSON object."""
+    text = without_thinking(reply)
+    return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+
+
 def check(reply: str, question: Question) -> Answer | str:
     """The answer in a reply, or the objection to it."""
-    text = reply.rpartition("</think>")[2]
     try:
-        data = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        data = first_object(reply)
         data = {**data, "next_stage": data["next_stage"] or NO_STAGE}
         answer = Answer(*(" ".join(data[field].split()) for field in FIELDS))
     except (ValueError, KeyError, AttributeError, RecursionError):
