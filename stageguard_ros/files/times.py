@@ -9,9 +9,7 @@ from stageguard_ros.core.errors import StageGuardError, brief
 DAY_FRACTION = 0.01  # A quarter of an hour, as the number behind a spreadsheet's clock time.
 
 # The labelling page reads times with these two patterns as well.
-NUMBER = re.compile(
-    r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?) ?(?:s|secs?|seconds?)?"
-)
+NUMBER = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?) ?(?:s|secs?|seconds?)?")
 # A duration may come on day zero of a spreadsheet's calendar or of pandas', and on a 12-hour clock.
 CLOCK = re.compile(
     r"(?:(?:0 days|(?:1899|1900|1970)-[0-9-]{5}|[0-9./]{4,6}(?:1899|1900))[ t])?"
