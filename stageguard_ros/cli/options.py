@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.overrides import NO_OVERRIDES, Overrides
 from stageguard_ros.core.settings import RECORDED, MonitorSettings, Schema
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.runtime.backends.base import BackendSettings
@@ -123,13 +124,15 @@ def add_recordings(parser: ArgumentParser) -> None:
 
 
 def catalogue_from(args: Namespace) -> Catalogue:
-    return find_catalogue(args.recordings, args.episodes)
+    return find_catalogue(args.recordings, args.episodes, load_robot(args.robot).recordings)
 
 
-def find_catalogue(paths: Sequence[Path], episodes: str) -> Catalogue:
+def find_catalogue(
+    paths: Sequence[Path], episodes: str, overrides: Overrides = NO_OVERRIDES
+) -> Catalogue:
     from stageguard_ros.recordings.catalogue import find_episodes  # The readers are an extra.
 
-    catalogue = find_episodes(paths, episodes)
+    catalogue = find_episodes(paths, episodes, overrides)
     for warning in catalogue.warnings:
         logging.getLogger(__name__).warning(warning)
     return catalogue
@@ -140,7 +143,11 @@ def add_task(parser: ArgumentParser) -> None:
 
 
 def add_robot(parser: ArgumentParser) -> None:
-    parser.add_argument("--robot", type=Path, help="A robot file, where names or units differ.")
+    parser.add_argument(
+        "--robot",
+        type=Path,
+        help="A robot file, where names or units differ, or a recording is misread.",
+    )
 
 
 def add_gripper(parser: ArgumentParser) -> None:

@@ -10,9 +10,10 @@ from typing import Any
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.fields import Fields
 from stageguard_ros.core.limits import MAX_SIGNALS
+from stageguard_ros.core.overrides import Overrides
 from stageguard_ros.core.signals import EFFORT, SignalSource
 
-ROBOT_VERSION = 2  # It adds signals. A robot with none is stored as version 1.
+ROBOT_VERSION = 2  # It adds `signals` and `recordings`. A robot with neither is stored as 1.
 
 _TO_SI = {"rad": 1.0, "deg": math.pi / 180, "m": 1.0, "mm": 1e-3}
 
@@ -60,6 +61,7 @@ class Robot:
     joint_columns: tuple[str, ...] = ()
     arms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     signals: Mapping[str, SignalSource] = field(default_factory=dict)
+    recordings: Overrides = field(default_factory=Overrides)
 
     def efforts(self, joints: Sequence[str]) -> dict[str, str]:
         """The signals that come with the states of `joints`, each with its joint."""
@@ -76,7 +78,10 @@ class Robot:
         return self.joints[joint].convert(value) if joint in self.joints else value
 
     def over(self, base: Robot) -> Robot:
-        """This robot's entries, with those of `base` where it has none."""
+        """This robot's entries, with those of `base` where it has none.
+
+        It has neither's `recordings`, which were spent on opening the files.
+        """
         return Robot(
             cameras={**base.cameras, **self.cameras},
             joints={**base.joints, **self.joints},
@@ -102,16 +107,18 @@ class Robot:
             joint_columns=fields.texts("joint_columns"),
             arms={name: arms.texts(name) for name in fields.mapping("arms")},
             signals={str(n).strip(): SignalSource.parse(n, s, fields) for n, s in signals.items()},
+            recordings=Overrides.parse(fields),
         )
 
     def to_dict(self) -> dict[str, Any]:
         lists = {"joint_topics": [*self.joint_topics], "joint_columns": [*self.joint_columns]}
         arms = {name: [*joints] for name, joints in self.arms.items()}
         stored = {"version": 1, **asdict(self), **lists, "arms": arms}
-        if not stored.pop("signals"):
-            return stored
         signals = {name: source.to_dict() for name, source in self.signals.items()}
-        return stored | {"version": ROBOT_VERSION, "signals": signals}
+        later = {"signals": signals, "recordings": self.recordings.to_dict()}
+        stored = {key: value for key, value in stored.items() if key not in later}
+        used = {key: value for key, value in later.items() if value}
+        return stored | {"version": ROBOT_VERSION, **used} if used else stored
 
 
 def _parse_camera(robot: Fields, name: str) -> CameraSource:

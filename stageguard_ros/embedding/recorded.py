@@ -1,7 +1,7 @@
 """Recordings for the API: as steps, and audited. It needs the `recordings` extra."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.embedding.results import Audit, Run, Step, transition_of
-from stageguard_ros.recordings.catalogue import Catalogue, find_episodes
+from stageguard_ros.recordings.catalogue import Catalogue, Entry, find_episodes
 from stageguard_ros.recordings.rig import Rig
 
 _log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 def read_steps(path: str, episode: str, rig: Rig, settings: MonitorSettings) -> Iterator[Step]:
     """Raises at once, not at the first step, if the recording does not fit."""
-    entry, *others = _find(path, episode).entries
+    entry, *others = _find(path, episode, rig.own).entries
     if others:
         ids = listing(each.id for each in (entry, *others))
         raise StageGuardError(f"{path} holds the episodes {ids}; choose one with episode=")
@@ -31,6 +31,9 @@ def read_steps(path: str, episode: str, rig: Rig, settings: MonitorSettings) -> 
     sources = [rig.robot.source_of(joint) for joint in rig.joints]
     aligner = Aligner(rig.cameras, sources, Robot(), settings.rate_hz, settings.stale_s)
 
+    known = len(entry.episode.warnings)
+    _warn(entry, entry.episode.warnings)
+
     def steps() -> Iterator[Step]:
         for sample in samples:
             aligner.add(sample)
@@ -38,12 +41,13 @@ def read_steps(path: str, episode: str, rig: Rig, settings: MonitorSettings) -> 
                 with located(f"{path} at {seen.time_s:.1f} s"):
                     images = {frame.camera: frame.load() for frame in seen.frames}
                 yield Step(images, dict(seen.joints), seen.time_s)
+        _warn(entry, entry.episode.warnings[known:])
 
     return steps()
 
 
 def audit_episodes(path: str, episodes: str, job: Job) -> Audit:
-    catalogue = _find(path, episodes)
+    catalogue = _find(path, episodes, job.robot)
     runs: list[Run] = []
     errors = {entry.id: "its files are missing" for entry in catalogue.missing}
     with closing(Auditor(job)) as auditor:
@@ -53,8 +57,7 @@ def audit_episodes(path: str, episodes: str, job: Job) -> Audit:
                 errors[entry.id] = result.error
                 continue
             runs += _runs(entry.id, result, job.task)
-            for warning in result.warnings:
-                _log.warning("Episode %s: %s", entry.id, warning)
+            _warn(entry, result.warnings)
     problems = [f"episode {name}: {error}" for name, error in errors.items()]
     if not runs:
         raise StageGuardError(problems[-1])
@@ -63,10 +66,15 @@ def audit_episodes(path: str, episodes: str, job: Job) -> Audit:
     return Audit(tuple(runs), errors)
 
 
-def _find(path: str, episodes: str) -> Catalogue:
+def _warn(entry: Entry, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        _log.warning("Episode %s: %s", entry.id, warning)
+
+
+def _find(path: str, episodes: str, robot: Robot) -> Catalogue:
     if not path:
         raise StageGuardError("no recording was named; give a bag, a video or a data set")
-    return find_episodes([Path(path).expanduser()], episodes)
+    return find_episodes([Path(path).expanduser()], episodes, robot.recordings)
 
 
 def _runs(episode: int | str, result: Result, task: Task) -> Iterator[Run]:

@@ -1,19 +1,27 @@
 """Finds the episodes in whatever files and folders a user points at."""
 
+import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.recordings.discovery import episodes_in
-from stageguard_ros.recordings.episode import Episode
+from stageguard_ros.core.overrides import EVERY_CAMERA, NO_OVERRIDES, Overrides
+from stageguard_ros.recordings.bags.bag import Bag
+from stageguard_ros.recordings.discovery import Found, episodes_in
+from stageguard_ros.recordings.episode import Content, Episode
+from stageguard_ros.recordings.view import keys_for
 
 T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,7 @@ class Entry:
     path: Path
     id: int | str
     number: int | None
+    grouping: str = ""
 
     def look_up(self, by_episode: Mapping[str, T]) -> T | None:
         keys = (str(key) for key in (self.id, self.number) if key is not None)
@@ -43,18 +52,22 @@ class Catalogue:
         return [f"skipped episodes whose files are missing: {names}"] if self.missing else []
 
 
-def find_episodes(paths: Sequence[Path], choice: str = "") -> Catalogue:
+def find_episodes(
+    paths: Sequence[Path], choice: str = "", overrides: Overrides = NO_OVERRIDES
+) -> Catalogue:
     """`choice` is a comma-separated list of numbers, ranges such as 0-9, and name patterns."""
     found = []
     for path in dict.fromkeys(paths):
         if not path.exists():
             raise StageGuardError(f"{path} does not exist; check the path")
-        if not (episodes := list(episodes_in(Path(os.path.normpath(path.absolute()))))):
+        if not (episodes := list(episodes_in(Path(os.path.normpath(path.absolute())), overrides))):
             raise StageGuardError(
                 f"{path} holds no recording; give a bag (.mcap, .db3 or .bag), a LeRobot data "
-                "set, a LIBERO HDF5 file, a video, or a folder of them"
+                "set, an HDF5 file, a video, or a folder of them"
             )
         found += episodes
+    for warning in _unused(overrides, [each.episode for each in found]):
+        _log.warning("Warning: %s", warning)
     entries = _choose(_identify(found), choice)
     catalogue = Catalogue([], [])
     for entry in entries:
@@ -66,21 +79,40 @@ def find_episodes(paths: Sequence[Path], choice: str = "") -> Catalogue:
     return catalogue
 
 
-def _identify(found: Sequence[tuple[Path, Episode]]) -> list[Entry]:
+def _unused(overrides: Overrides, episodes: Sequence[Episode]) -> Iterator[str]:
+    """What the robot file says of these recordings to no effect."""
+    files = [episode for episode in episodes if not isinstance(episode, Bag)]
+    if len(files) < len(episodes) and replace(overrides, grouping="") != NO_OVERRIDES:
+        yield "bags are read as the node hears them, whatever 'recordings' in the robot file says"
+    unknown, cameras = {*overrides.orientation} - {EVERY_CAMERA}, {}
+    for episode in takewhile(lambda _: unknown, files):
+        with suppress(StageGuardError, OSError):  # Reading it reports that.
+            for stream in (each for each in episode.streams() if each.content is Content.CAMERA):
+                unknown.difference_update(keys_for(stream.name))
+                cameras[stream.name] = None
+    if unknown and cameras:
+        yield (
+            f"'orientation' in the robot file names {listing(sorted(unknown))}, but the cameras "
+            f"are {listing(cameras)}; use those names"
+        )
+
+
+def _identify(found: Sequence[Found]) -> list[Entry]:
     """Episodes keep their own ids unless two share one; then their folders tell them apart."""
-    found = list({(path.resolve(), e.id): (path, e) for path, e in found}.values())
-    ids: list[int | str] = [episode.id for _, episode in found]
-    for depth in range(1, max(len(path.resolve().parts) for path, _ in found) + 1):
+    found = list({(each.path.resolve(), each.episode.id): each for each in found}.values())
+    places = [(each.path.resolve().parts, each.episode.id) for each in found]
+    ids: list[int | str] = [own for _, own in places]
+    for depth in range(1, max(len(parts) for parts, _ in places) + 1):
         if len(set(ids)) == len(ids):
             break
         ids = [
-            "/".join([*path.resolve().parts[-depth:], str(episode.id)])
-            if isinstance(episode.id, int)
-            else "/".join(path.resolve().parts[-depth:])
-            for path, episode in found
+            "/".join([*parts[-depth:], str(own)] if isinstance(own, int) else parts[-depth:])
+            for parts, own in places
         ]
-    numbers = _numbers(ids)
-    return [Entry(e, path, i, n) for (path, e), i, n in zip(found, ids, numbers, strict=True)]
+    return [
+        Entry(each.episode, each.path, name, number, each.grouping)
+        for each, name, number in zip(found, ids, _numbers(ids), strict=True)
+    ]
 
 
 def _numbers(ids: Sequence[int | str]) -> list[int | None]:

@@ -1,47 +1,48 @@
-"""LeRobot data sets, versions 2 and 3, read without LeRobot."""
+"""An episode of a LeRobot data set, version 2 or 3, read without LeRobot."""
 
 import heapq
-import json
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.core.samples import Frame, JointSample, Sample
+from stageguard_ros.core.fields import to_truth
+from stageguard_ros.core.overrides import Orientation, Overrides
+from stageguard_ros.core.samples import JointSample, Pixels, Sample
 from stageguard_ros.core.signals import SignalSource
 from stageguard_ros.recordings.episode import Content, Selection, Stream
-from stageguard_ros.recordings.video import to_stamp_ns, video_frames
+from stageguard_ros.recordings.lerobot_video import Clip
+from stageguard_ros.recordings.parquet import rows_where
+from stageguard_ros.recordings.video import header_of, to_stamp_ns
+from stageguard_ros.recordings.view import ROBOT_FILE, View
 from stageguard_ros.sensors.compressed_images import decode_compressed
 from stageguard_ros.sensors.signal_values import from_row
 
-_ROWS_AT_ONCE = 64
 _STATE, _EFFORT = "observation.state", "observation.effort"
-
-
-@dataclass(frozen=True)
-class Clip:
-    path: Path
-    start_s: float = 0.0
-    end_s: float = math.inf
+_STILLS = View(Orientation.as_stored, "LeRobot's layout, which is upright")
 
 
 @dataclass(frozen=True)
 class LeRobotEpisode:
     id: int
     length: int
-    fps: float
+    stated_fps: float
     features: Mapping[str, Any]
+    root: Path
     table: Path
     clips: Mapping[str, Clip]
     row: Mapping[str, Any]  # Its entry in the table of episodes.
+    overrides: Overrides
     warnings: list[str] = field(default_factory=list)
     start_ns = 0
+
+    @property
+    def fps(self) -> float:
+        return self.overrides.rate_hz or self.stated_fps
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -63,28 +64,19 @@ class LeRobotEpisode:
         wall clock in the `timestamp` column, which drifts away from the frames.
         """
         frames = 0
-        wanted = ["episode_index", *columns]
-        try:
-            with pq.ParquetFile(self.table) as table:
-                for batch in table.iter_batches(_ROWS_AT_ONCE, columns=wanted):
-                    if self.id not in batch["episode_index"].to_pylist():
-                        continue
-                    values = (batch[column].to_pylist() for column in wanted)
-                    for episode, *row in zip(*values, strict=True):
-                        if episode == self.id:
-                            yield to_stamp_ns(frames / self.fps), *row
-                            frames += 1
-        except (pa.ArrowException, OSError, KeyError) as error:
-            raise StageGuardError(
-                f"{self.table} is damaged or lacks a column ({error}); download it again"
-            ) from error
+        for row in rows_where(self.table, "episode_index", self.id, columns):
+            yield to_stamp_ns(frames / self.fps), *row
+            frames += 1
         if not frames:
             raise StageGuardError(f"{self.table} has no rows of episode {self.id}; check `meta`")
 
     def _stream(self, name: str, feature: Mapping[str, Any]) -> Stream:
-        kind = str(feature["dtype"])
-        stream = partial(Stream, name, kind, self.length, rate_hz=self.fps)
+        kind = "depth map" if is_depth_map(feature) else str(feature["dtype"])
+        origin = ROBOT_FILE if self.overrides.rate_hz else "fps in meta/info.json"
+        stream = partial(Stream, name, kind, self.length, rate_hz=self.fps, rate_from=origin)
         if kind in ("video", "image"):
+            with suppress(StageGuardError, OSError):  # It matters only if this camera is read.
+                return self._view(name).describe(stream(Content.CAMERA))
             return stream(Content.CAMERA)
         if kind.startswith("float") and len(feature["shape"]) == 1 and name != "timestamp":
             efforts = tuple(self._effort_places(name))
@@ -115,19 +107,59 @@ class LeRobotEpisode:
         for stamp_ns, *row in self.rows(*columns):
             yield from_row(stamp_ns, dict(zip(columns, row, strict=True)), names, sources)
 
+    def _view(self, column: str) -> View:
+        view = header_of(self.clips[column].path).view if column in self.clips else _STILLS
+        return view.under(self.overrides, column)
+
     def _frames(self, camera: str, column: str) -> Iterator[Sample]:
+        view = self._view(column)
         if clip := self.clips.get(column):
-            count = 0
-            for frame in video_frames(
-                clip.path, camera, self.warnings.append, clip.start_s, clip.end_s
-            ):
-                count += 1
-                yield frame
-            if count < self.length - 1:
-                self.warnings.append(f"{clip.path.name} has {count} of the {self.length} frames")
+            is_settled = self.overrides.rate_hz is not None
+            for time_s, load in clip.pictures(self.length, self.stated_fps, self._warn, is_settled):
+                yield view.frame(camera, to_stamp_ns(time_s * (self.stated_fps / self.fps)), load)
             return
-        for stamp_ns, image in self.rows(column):
-            yield Frame(camera, stamp_ns, partial(decode_compressed, image["bytes"] or b""))
+        for stamp_ns, cell in self.rows(column):
+            yield view.frame(camera, stamp_ns, partial(self._still, column, cell))
+
+    def _still(self, column: str, cell: Any) -> Pixels:
+        """A cell has an image's bytes, or its file's path, or both in a structure."""
+        if isinstance(cell, Mapping):
+            cell = cell.get("bytes") or cell.get("path")
+        if isinstance(cell, str):
+            cell = self._image_file(column, cell).read_bytes()
+        if not isinstance(cell, bytes):
+            raise StageGuardError(
+                f"a row of {self.table} has no image in {column}; check its writer"
+            )
+        return decode_compressed(cell)
+
+    def _image_file(self, column: str, stored: str) -> Path:
+        """Always within the data set. The path may be the recording machine's, or a bare name."""
+        parts = [part for part in PurePosixPath(stored).parts if part not in ("/", "..")]
+        places = [self.root.joinpath(*parts[start:]) for start in range(len(parts))]
+        folders = (f"episode{dash}{self.id:06d}" for dash in "-_")
+        places += [self.root.joinpath("images", column, each, *parts[-1:]) for each in folders]
+        with suppress(StopIteration, OSError):
+            return next(place for place in places if place.is_file())
+        raise StageGuardError(
+            f"{self.table} has only the path of the image {stored}, which is not in {self.root}; "
+            "copy the data set with its `images` folder"
+        )
+
+    def _warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+
+def is_depth_map(feature: Mapping[str, Any]) -> bool:
+    """LeRobot has had the flag in `video_info` and in `info`, with and without a prefix."""
+    places = (feature, feature.get("info"), feature.get("video_info"))
+    return any(
+        to_truth(place.get(key))
+        for place in places
+        if isinstance(place, Mapping)
+        for key in ("is_depth_map", "video.is_depth_map")
+    )
 
 
 def _flatten(names: Any) -> list[str]:
@@ -157,59 +189,3 @@ def _size(feature: Mapping[str, Any]) -> int:
 def _joint_names(column: str, feature: Mapping[str, Any]) -> tuple[str, ...]:
     stem = column.removeprefix("observation.")
     return _own_names(feature) or tuple(f"{stem}_{index}" for index in range(_size(feature)))
-
-
-def lerobot_episodes(root: Path) -> list[LeRobotEpisode]:
-    """Every episode that `meta` lists, whether or not its files are there."""
-    try:
-        info = json.loads((root / "meta" / "info.json").read_bytes())
-        version = str(info["codebase_version"])
-        if not version.startswith(("v2.", "v3.")):
-            raise StageGuardError(f"{root} is LeRobot {version}; convert it to v2.1 or v3")
-        return list((_version_2 if version.startswith("v2.") else _version_3)(root, info))
-    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
-        raise StageGuardError(
-            f"{root / 'meta'} is damaged or incomplete ({error!r}); download it again"
-        ) from error
-
-
-def _episode(info: Any, row: Any, table: Path, clips: Mapping[str, Clip]) -> LeRobotEpisode:
-    number, length = row["episode_index"], row["length"]
-    return LeRobotEpisode(number, length, info["fps"], info["features"], table, clips, row)
-
-
-def _video_keys(info: Mapping[str, Any]) -> list[str]:
-    return [name for name, feature in info["features"].items() if feature["dtype"] == "video"]
-
-
-def _version_2(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
-    lines = (root / "meta" / "episodes.jsonl").read_bytes().splitlines()
-    for row in (json.loads(line) for line in lines if line.strip()):
-        number = row["episode_index"]
-        place = {"episode_chunk": number // info["chunks_size"], "episode_index": number}
-        clips = {
-            key: Clip(root / info["video_path"].format(video_key=key, **place))
-            for key in _video_keys(info)
-        }
-        table = root / info["data_path"].format(**place)
-        yield _episode(info, row, table, clips)
-
-
-def _version_3(root: Path, info: Mapping[str, Any]) -> Iterator[LeRobotEpisode]:
-    def locate(template: str, row: Mapping[str, Any], prefix: str, **more: str) -> Path:
-        chunk, file = row[f"{prefix}/chunk_index"], row[f"{prefix}/file_index"]
-        return root / template.format(chunk_index=int(chunk), file_index=int(file), **more)
-
-    for path in sorted((root / "meta" / "episodes").glob("*/*.parquet")):
-        columns = [name for name in pq.read_schema(path).names if not name.startswith("stats/")]
-        for row in pq.read_table(path, columns=columns).to_pylist():
-            clips = {
-                key: Clip(
-                    locate(info["video_path"], row, f"videos/{key}", video_key=key),
-                    row[f"videos/{key}/from_timestamp"],
-                    row[f"videos/{key}/to_timestamp"],
-                )
-                for key in _video_keys(info)
-            }
-            table = locate(info["data_path"], row, "data")
-            yield _episode(info, row, table, clips)

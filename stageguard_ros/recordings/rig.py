@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.overrides import NO_OVERRIDES
 from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.perception.inputs import InputSpec, JointSpec
 from stageguard_ros.core.plan.task import Task
@@ -46,7 +47,8 @@ class Rig:
                 "correct it"
             )
         found = robot if is_lone_video(streams) else _as_robot(chosen, robot, is_bag(streams))
-        return cls(tuple(chosen.cameras), joints, found, robot)
+        # A bundle keeps `found`, and must not turn or retime the recordings that it judges later.
+        return cls(tuple(chosen.cameras), joints, replace(found, recordings=NO_OVERRIDES), robot)
 
     def select(self, episode: Episode) -> Selection:
         return select_for(self.cameras, self.joints, episode.streams(), self.own, self.robot)

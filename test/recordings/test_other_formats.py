@@ -69,7 +69,7 @@ def test_what_cannot_be_listed_does_not_hide_its_neighbours(tmp_path):
     datasets.write_video(tmp_path / "d.mp4", datasets.numbered_frames(0, 3))
     *bad, good = find_episodes([tmp_path]).entries
     assert len(read(good)) == 3
-    for entry, cause in zip(bad, ("not laid out as LIBERO", "v1.6", "lost its data"), strict=True):
+    for entry, cause in zip(bad, ("no HDF5 file", "v1.6", "lost its data"), strict=True):
         with pytest.raises(StageGuardError, match=cause):
             read(entry)
 

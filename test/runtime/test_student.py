@@ -12,7 +12,7 @@ from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.plan.task import Stage
 from stageguard_ros.core.samples import Frame, JointSample
-from stageguard_ros.recordings.video import video_frames
+from stageguard_ros.recordings.video import pictures
 from stageguard_ros.sensors.intake import decode
 from stageguard_ros.sensors.preprocess import shrink
 from support import bags, datasets, example
@@ -98,6 +98,7 @@ def test_it_abstains_on_a_spoiled_view_and_never_advances(student, bundle, spoil
 
 def test_it_abstains_on_real_footage_of_another_robot(student, data):
     path = data / "clear_table" / "episode_001" / "cam_high.mp4"
-    for frame in islice(video_frames(path, "front", print), 0, 100, 25):
+    for _, load in islice(pictures(path, print), 0, 100, 25):
+        frame = Frame("front", 0, load)
         with pytest.raises(StageGuardError, match="unlike the demonstrations"):
             student.encode(np.stack([student.prepare(frame)] * 2))

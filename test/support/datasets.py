@@ -1,26 +1,50 @@
 """Writes data sets in the layouts of the tools that make them."""
 
+import io
 import json
+import struct
+from fractions import Fraction
 
 import av
 import h5py
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from PIL import Image
 
 FPS = 10
 CAMERA = "observation.images.top"
 
 
-def write_video(path, frames, fps=FPS):
+def write_video(path, frames, fps=FPS, times_ms=None, pixel_aspect=1):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", fps, options={"crf": "12", "g": "4"})
         stream.height, stream.width = frames[0].shape[:2]
-        for pixels in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
+        if times_ms:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            frame.pts = times_ms[index] if times_ms else None
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def set_display_matrix(path, a, b, c, d):
+    """In an MP4's track header, as a phone does. A player shows (x, y) at (ax + cy, bx + dy)."""
+    data = bytearray(path.read_bytes())
+    cells = (a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30)
+    struct.pack_into(">9i", data, data.rindex(b"tkhd") + 44, *cells)
+    path.write_bytes(data)
+    return path
+
+
+def encode(pixels, kind="JPEG"):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, kind, quality=95)
+    return file.getvalue()
 
 
 def numbered_frames(episode, length):
@@ -138,4 +162,42 @@ def write_libero(path, front, wrist, joints, convention="opengl", demos=(0,)):
             seen["agentview_rgb"], seen["eye_in_hand_rgb"] = front[:, rows], wrist[:, rows]
             seen["joint_states"], seen["gripper_states"] = joints[:, :7], joints[:, 7:] * [1, -1]
             seen["ee_states"] = np.zeros((len(joints), 6))
+    return path
+
+
+def edit_info(root, edit):
+    info = json.loads((root / "meta" / "info.json").read_text())
+    edit(info)
+    (root / "meta" / "info.json").write_text(json.dumps(info))
+    return root
+
+
+def write_demos(path, arrays, env_args=None, **options):
+    """The layout of robomimic and Isaac Lab."""
+    with h5py.File(path, "w") as file:
+        for name, array in arrays.items():
+            file.create_dataset(f"data/demo_0/obs/{name}", data=array, **options)
+        if env_args is not None:
+            file["data"].attrs["env_args"] = json.dumps(env_args)
+    return path
+
+
+def write_aloha(path, frames, form="raw"):
+    """Mobile ALOHA's recorder gives RGB to OpenCV, so its JPEGs have red and blue swapped."""
+    with h5py.File(path, "w") as file:
+        file.attrs["sim"], file.attrs["compress"] = False, form != "raw"
+        jpegs = [encode(pixels[..., ::-1]) for pixels in frames] if form != "raw" else []
+        if form == "padded":
+            file["compress_len"] = np.array([[*map(len, jpegs)]], np.float32)
+            frames = np.array(jpegs).view(np.uint8).reshape(len(jpegs), -1)
+        elif form == "strings":
+            frames = np.array(jpegs)
+        elif form == "ragged":
+            frames = np.empty(len(jpegs), h5py.vlen_dtype(np.uint8))
+            frames[:] = [np.frombuffer(jpeg, np.uint8) for jpeg in jpegs]
+        file["observations/images/cam_high"] = frames
+        steps = np.arange(len(frames), dtype=np.float32)[:, None].repeat(14, 1)
+        for scale, name in enumerate(("qpos", "qvel", "effort"), start=1):
+            file[f"observations/{name}"] = scale * steps
+        file["action"] = steps + 1
     return path

@@ -1,4 +1,4 @@
-"""Show a recording's topics, rates, encodings, joints, signals, gaps and clock trouble."""
+"""Show a recording's runs, topics, rates, orientations, joints, signals and trouble."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from stageguard_ros.cli import options
 from stageguard_ros.cli.status import BAD_INPUT, CHECK_FAILED
 from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.overrides import Orientation
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.files.yaml_files import load_robot
@@ -59,11 +60,18 @@ def _inspect(
     entry: Entry, bundle: Bundle | None, task: Task | None, robot: Robot
 ) -> dict[str, Any]:
     from stageguard_ros.audit.compatibility import check_compatibility, rig_for
+    from stageguard_ros.recordings.bags.bag import Bag
     from stageguard_ros.recordings.inspection import inspect_signals, inspect_streams
     from stageguard_ros.recordings.rig import Rig
 
-    result: dict[str, Any] = {"id": entry.id, "topics": inspect_streams(entry.episode)}
-    result["signals"] = []
+    result: dict[str, Any] = {"id": entry.id, "grouping": entry.grouping}
+    result |= {"topics": inspect_streams(entry.episode), "signals": []}
+    if isinstance(entry.episode, Bag):
+        for topic in result["topics"]:
+            topic["rate_from"] = "the messages' times of arrival"
+            if topic["encodings"]:
+                topic["orientation"] = Orientation.as_stored.name
+                topic["orientation_from"] = "the topic, which is read as published"
     if bundle:
         try:
             chosen = check_compatibility(bundle, entry.episode, robot)
@@ -94,9 +102,48 @@ def _merged(episodes: list[dict[str, Any]]) -> list[dict[str, Any]]:
             merged["gaps"] = merged["gaps"] + topic["gaps"]
             for name in ("encodings", "joint_names", "effort_names", "problems"):
                 merged[name] = list(dict.fromkeys(merged[name] + topic[name]))
+            merged["joint_ranges"] = _widest(merged["joint_ranges"], topic["joint_ranges"])
         else:
             topics[key] = {**topic}
     return list(topics.values())
+
+
+def _widest(*ranges: dict[str, list[float]]) -> dict[str, list[float]]:
+    ends: dict[str, list[float]] = {}
+    for name, span in (item for each in ranges for item in each.items()):
+        ends.setdefault(name, []).extend(span)
+    return {name: [min(values), max(values)] for name, values in ends.items()}
+
+
+def _origins(episodes: list[dict[str, Any]]) -> dict[tuple[str, str], dict[str, list[object]]]:
+    """For each topic, where its rate and orientation came from, and in which episodes."""
+    found: dict[tuple[str, str], dict[str, list[object]]] = {}
+    for episode in episodes:
+        for topic in episode["topics"]:
+            lines = found.setdefault((topic["name"], topic["type"]), {})
+            if (
+                topic["rate_hz"]
+                and topic["rate_from"]
+                and (topic["encodings"] or topic["joint_names"])
+            ):
+                line = f"rate: from {topic['rate_from']}"
+                lines.setdefault(line, []).append(episode["id"])
+            if topic["orientation"]:
+                line = f"orientation: {topic['orientation']}, from {topic['orientation_from']}"
+                lines.setdefault(line, []).append(episode["id"])
+    return found
+
+
+def _about_joints(topic: dict[str, Any]) -> list[str]:
+    ranges = topic["joint_ranges"]
+    return [
+        f"{name} ({ranges[name][0]:.3g} to {ranges[name][1]:.3g})" if name in ranges else name
+        for name in topic["joint_names"]
+    ]
+
+
+def _where(note: str, ids: list[object], among: int) -> str:
+    return note if len(ids) == among else f"{note} (in {listing(ids)})"
 
 
 def _about_signal(signal: dict[str, Any]) -> list[str]:
@@ -111,14 +158,29 @@ def _print(
     topics: list[dict[str, Any]], episodes: list[dict[str, Any]], errors: list[dict[str, Any]]
 ) -> None:
     print(f"Episodes: {listing(episode['id'] for episode in episodes)}")
-    width = max((len(topic["name"]) for topic in topics), default=0)
+    groupings: dict[str, list[object]] = {}
+    for episode in episodes:
+        groupings.setdefault(f"Grouping: {episode['grouping']}", []).append(episode["id"])
+    for note, ids in groupings.items():
+        print(_where(note, ids, len(episodes)))
+    _print_topics(topics, episodes)
+    _print_notes(episodes)
+    for error in errors:
+        print(f"Cannot read {error['id']}: {error['error']}")
+
+
+def _print_topics(topics: list[dict[str, Any]], episodes: list[dict[str, Any]]) -> None:
+    width, origins = max((len(topic["name"]) for topic in topics), default=0), _origins(episodes)
     for topic in topics:
         rate = f"{topic['rate_hz']:.1f} Hz" if topic["rate_hz"] else ""
         print(f"{topic['name']:<{width}}  {topic['count']:>8}  {rate:>9}  {topic['type']}")
+        lines = origins[topic["name"], topic["type"]]
+        for line, ids in lines.items():
+            print("    " + _where(line, ids, len({each for its in lines.values() for each in its})))
         gaps = [f"{gap['start']:.1f} to {gap['end']:.1f} s" for gap in topic["gaps"]]
         details = {
             "images": topic["encodings"],
-            "joints": topic["joint_names"],
+            "joints": _about_joints(topic),
             "efforts": topic["effort_names"],
             "gaps": gaps,
             "trouble": topic["problems"],
@@ -126,6 +188,9 @@ def _print(
         for label, items in details.items():
             if items:
                 print(f"    {label}: {listing(items, 40)}")
+
+
+def _print_notes(episodes: list[dict[str, Any]]) -> None:
     verdicts: dict[str, list[object]] = {}
     for episode in episodes:
         notes = [f"Warning: {warning}" for warning in episode["warnings"]]
@@ -138,6 +203,4 @@ def _print(
         for note in notes:
             verdicts.setdefault(note, []).append(episode["id"])
     for note, ids in verdicts.items():
-        print(note if len(ids) == len(episodes) else f"{note} (in {listing(ids)})")
-    for error in errors:
-        print(f"Cannot read {error['id']}: {error['error']}")
+        print(_where(note, ids, len(episodes)))

@@ -1,7 +1,7 @@
 """JSON files kept beside the recordings: BEHAVIOR-1K's annotations, and keyframe lists."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.files.text import read_text
 from stageguard_ros.recordings.catalogue import Entry
-from stageguard_ros.recordings.episode import Content
+from stageguard_ros.recordings.episode import Content, Episode
 from stageguard_ros.recordings.labels.lerobot import as_lerobot
 from stageguard_ros.recordings.labels.spans import Span
+from stageguard_ros.recordings.plain_video import VideoEpisode
 
 _MAX_BYTES = 64 << 20
 _KEYFRAMES = "annotated_keyframes.json"
@@ -54,11 +55,7 @@ def behavior_spans(entry: Entry) -> list[Span]:
 
 def keyframe_spans(entry: Entry) -> list[Span]:
     """`annotated_keyframes.json` in the episode's folder, or `NAME.json` beside a lone video."""
-    rates = [s.rate_hz for s in entry.episode.streams() if s.content is Content.CAMERA]
-    if not rates or not (rate_hz := rates[0]):
-        raise StageGuardError(
-            "has no fixed frame rate for keyframes to count in; use a labels file"
-        )
+    time_s = _frame_clock(entry.episode)
     path = entry.path / _KEYFRAMES if entry.path.is_dir() else entry.path.with_suffix(".json")
     if entry.path.is_file() and not path.exists():
         path = entry.path.with_name(_KEYFRAMES)
@@ -67,8 +64,23 @@ def keyframe_spans(entry: Entry) -> list[Span]:
             # Robo-Dopamine spells the key with one n.
             Span(
                 (str(row["annotation"] if "annotation" in row else row["anotation"]),),
-                row["start_frame_id"] / rate_hz,
-                row["end_frame_id"] / rate_hz,
+                time_s(row["start_frame_id"]),
+                time_s(row["end_frame_id"]),
             )
             for row in data
         ]
+
+
+def _frame_clock(episode: Episode) -> Callable[[float], float]:
+    """The time of the first camera's frame with a given number."""
+    camera = next((s for s in episode.streams() if s.content is Content.CAMERA), None)
+    if not camera or not (rate_hz := camera.rate_hz):
+        raise StageGuardError(
+            "has no fixed frame rate for keyframes to count in; use a labels file"
+        )
+    if not isinstance(episode, VideoEpisode) or not camera.count:
+        return lambda frame: frame / rate_hz
+    # A video's rate may vary, so its frames stray from the times that the mean rate gives them.
+    frames = np.arange(camera.count)
+    strays_s = (episode.frame_times_s(camera.name) - frames / rate_hz).round(4)
+    return lambda frame: frame / rate_hz + float(np.interp(frame, frames, strays_s))

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.spans import Span, between_changes
 from stageguard_ros.recordings.lerobot import LeRobotEpisode
+from stageguard_ros.recordings.parquet import arrow, parquet
 
 
 def as_lerobot(entry: Entry) -> LeRobotEpisode:
@@ -46,9 +45,10 @@ def sarm_spans(entry: Entry, level: str) -> list[Span]:
 def index_spans(entry: Entry) -> list[Span]:
     """A number on each frame. -1 marks a frame that has no subtask."""
     episode, path = as_lerobot(entry), entry.path / "meta" / "subtasks.parquet"
+    failures = (OSError, KeyError, arrow().ArrowException)
     try:
-        names = {row["subtask_index"]: _name(row) for row in pq.read_table(path).to_pylist()}
-    except (OSError, KeyError, pa.ArrowException) as error:
+        names = {row["subtask_index"]: _name(row) for row in parquet().read_table(path).to_pylist()}
+    except failures as error:
         raise StageGuardError(
             f"cannot read the subtasks' names from {path}; download it, or choose another --labels"
         ) from error

@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.fields import check_version
@@ -21,14 +19,11 @@ from stageguard_ros.files.labels_file import MODEL_LABELLED
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.lerobot import language_spans
 from stageguard_ros.recordings.lerobot import LeRobotEpisode
+from stageguard_ros.recordings.parquet import arrow, parquet
 
 RECORD, RECORD_VERSION = "meta/stageguard.json", 1
 
 _PERSISTENT, _EVENTS = "language_persistent", "language_events"
-_TEXTS = [(name, pa.string()) for name in ("role", "content", "style")]
-_EXTRAS = [("camera", pa.string()), ("tool_calls", pa.list_(pa.string()))]
-_PERSISTENT_TYPE = pa.list_(pa.struct([*_TEXTS, ("timestamp", pa.float32()), *_EXTRAS]))
-_EVENTS_TYPE = pa.list_(pa.struct([*_TEXTS, *_EXTRAS]))
 _NOT_COPIED = (".git", ".cache")  # They would claim that the copy's files are the source's.
 _CARD_NOTE = f"\nThe subtasks of the episodes in `{RECORD}` are {MODEL_LABELLED}, by StageGuard.\n"
 
@@ -136,6 +131,7 @@ def _files(root: Path) -> Iterator[Path]:
 
 
 def _rewrite(source: Path, target: Path, subtasks: Mapping[int, Subtasks]) -> None:
+    pa, pq = arrow(), parquet()
     try:
         table = pq.read_table(source)
         numbers = table["episode_index"].to_pylist()
@@ -150,7 +146,16 @@ def _rewrite(source: Path, target: Path, subtasks: Mapping[int, Subtasks]) -> No
         raise StageGuardError(f"is damaged or lacks a column ({error}); fetch it again") from error
 
 
-def _with_language(episode: pa.Table, subtasks: Subtasks | None) -> pa.Table:
+def _language_column(frames: list[list[Row]], is_timed: bool) -> Any:
+    pa = arrow()
+    texts = [(name, pa.string()) for name in ("role", "content", "style")]
+    times = [("timestamp", pa.float32())] if is_timed else []
+    extras = [("camera", pa.string()), ("tool_calls", pa.list_(pa.string()))]
+    return pa.array(frames, pa.list_(pa.struct([*texts, *times, *extras])))
+
+
+def _with_language(episode: Any, subtasks: Subtasks | None) -> Any:
+    """`episode` and the result are Arrow tables."""
     frames: list[list[Row]] = [[]] * len(episode)
     if _PERSISTENT in episode.column_names:
         frames = [[*map(_storable, rows or ())] for rows in episode[_PERSISTENT].to_pylist()]
@@ -163,10 +168,10 @@ def _with_language(episode: pa.Table, subtasks: Subtasks | None) -> pa.Table:
             [row for row in old if row["style"] != "subtask"] + (rows if text and seen else [])
             for old, text, seen in zip(frames, subtasks.texts, subtasks.seen, strict=True)
         ]
-    episode = episode.append_column(_PERSISTENT, pa.array(frames, _PERSISTENT_TYPE))
+    episode = episode.append_column(_PERSISTENT, _language_column(frames, is_timed=True))
     if _EVENTS in episode.column_names:
         return episode
-    return episode.append_column(_EVENTS, pa.array([[]] * len(episode), _EVENTS_TYPE))
+    return episode.append_column(_EVENTS, _language_column([[]] * len(episode), is_timed=False))
 
 
 def _storable(row: Row) -> Row:
