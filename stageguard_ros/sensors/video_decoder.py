@@ -119,15 +119,20 @@ class VideoDecoder:
             self._is_joining = False
         if self._nal and self._sets_are_due:
             data, self._sets_are_due = self._nal.parameter_sets + data, False
-        coded = av.Packet(data)
+        coded = av.Packet(len(data))  # Made by size, it has the padding that decoders read into.
+        coded.update(data)
         coded.pts = self._expect(packet)
         sees_loss = av.library_versions["libavcodec"][0] >= _SEES_LOST_HEVC
+        is_hevc = packet.codec == "hevc"
         try:
-            return self._pictures(coded, access.follows or (packet.codec == "hevc" and sees_loss))
+            pictures = self._pictures(coded, sees_loss if is_hevc else bool(access.follows))
         except StageGuardError as error:
             if is_starting and not self._nal and str(error) == _DAMAGED:  # It was no key frame.
                 raise StageGuardError(self._problem) from error
             raise
+        if is_hevc and not sees_loss and self._context.has_b_frames:  # Stamps would tell too late.
+            raise StageGuardError("H.265 with B-frames needs PyAV 16; run pip install -U av")
+        return pictures
 
     def _start(self, av: ModuleType, codec: str, access: Access) -> None:
         if not access.is_key:

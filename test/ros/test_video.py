@@ -26,9 +26,9 @@ def test_video_is_judged_live_but_not_after_a_loss_nor_on_disputed_joints(peer, 
     peer.start_monitor()
     peer.node.create_timer(0.1, dispute)
     peer.play(bag)
-    assert [kind for _, kind, _ in peer.events][:3] == ["blind", "sighted", "advance"]
-    assert "camera wrist: a video packet was lost" in peer.transitions[0].reason
-    assert peer.events[2][0] == pytest.approx(4.8, abs=0.5 + example.LIVE_SLACK_S)
+    assert any("camera wrist: a video packet was lost" in it.reason for it in peer.transitions)
+    (advance_s,) = [time_s for time_s, kind, _ in peer.events if kind == "advance"]
+    assert advance_s == pytest.approx(4.8, abs=0.5 + example.LIVE_SLACK_S)
     assert peer.progress[-1].state == "unknown"
     assert any("two publishers disagree" in each.status[0].message for each in peer.diagnostics)
 

@@ -1,48 +1,21 @@
 """Whatever a camera's message holds, it is read or refused briefly, in bounded time and memory."""
 
 import random
-import resource
-import signal
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
-import psutil
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.sensors.intake import decode, resolution, video_packet
 from stageguard_ros.sensors.video_decoder import VideoDecoder
 from support import bags, packets
+from support.caps import capped
 from support.encodings import COLOUR, MONO, raw, still
 
 RGB = packets.panning()[0]
 EDGES = (0, 1, 2, 3, 63, 64, 65, 8192, 65_536, 2**31 - 1, 2**32 - 1)
 LABELS = ("", "png", "bayer_rggb8; png", "rgb8; jpeg compressed rgb8", "16UC1", "\0é" * 9999)
-CPU_S = 20  # For all of a test's inputs, so it ends a hang and measures no speed.
-MEMORY_BYTES = 2 << 30
-
-
-class Hung(BaseException):
-    """No decoder's `except Exception` must swallow it."""
-
-
-@contextmanager
-def capped():
-    def interrupt(*_):
-        raise Hung
-
-    limits = resource.getrlimit(resource.RLIMIT_AS)
-    handler = signal.signal(signal.SIGPROF, interrupt)
-    most = psutil.Process().memory_info().vms + MEMORY_BYTES
-    resource.setrlimit(resource.RLIMIT_AS, (most, limits[1]))
-    signal.setitimer(signal.ITIMER_PROF, CPU_S)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, handler)
-        resource.setrlimit(resource.RLIMIT_AS, limits)
 
 
 def mutated(data, rng):
