@@ -2,7 +2,7 @@
 
 import sys
 
-from stageguard_ros.cli.main import main
+from stageguard_ros.cli.entry import main
 
 if __name__ == "__main__":
     sys.exit(main())

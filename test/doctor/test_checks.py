@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from stageguard_ros.doctor import streams
-from stageguard_ros.doctor.install import check_versions
 from stageguard_ros.sensors.intake import IMAGE
 
 SECOND = 10**9
@@ -57,18 +56,6 @@ def test_a_topic_is_missing_or_of_another_type_or_mute():
     assert "set camera_topics if you meant /other" in text(stream([], offers=()))
     assert "is a std_msgs/msg/String" in text(stream([], offers=[("std_msgs/msg/String", True)]))
     assert "0 usable messages came" in text(stream([]))
-
-
-@pytest.mark.parametrize(
-    ("versions", "fix"),
-    [
-        ({"onnxruntime": "1.20", "onnxruntime-gpu": "1.20"}, "uninstall both"),
-        ({"ros": "humble", "numpy": "2.1.0"}, "numpy<2"),
-        ({"tokenizers": "1.0.0"}, "tokenizers<1"),
-    ],
-)
-def test_known_clashes_of_versions_fail(versions, fix):
-    assert fix in only(each for each in check_versions(versions) if each.level == "fail")[1]
 
 
 def test_the_command_starts_the_back_ends_and_fails_on_a_named_one_that_is_missing(

@@ -1,3 +1,4 @@
+import errno
 import sys
 from itertools import islice
 
@@ -9,20 +10,23 @@ import pytest
 from benchmarks.footage import EXAMPLE, moments
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.perception.lpu import LpuWindow
-from stageguard_ros.runtime.backends import feature_cache, quantisation
+from stageguard_ros.runtime.backends import cache, feature_cache, quantisation
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.backends.engines import Engines
 from stageguard_ros.runtime.backends.half_precision import to_half_precision
+from stageguard_ros.runtime.backends.hardware import has_gpu
 from stageguard_ros.runtime.backends.reference import reference_cases
 from stageguard_ros.runtime.student import BundleStudent
 from stageguard_ros.sensors.preprocess import shrink
 from support.fake_gpu import FakeGpu
+from support.machines import become
 
 
 @pytest.fixture(autouse=True)
 def no_gpu(monkeypatch, tmp_path, bundle):
     monkeypatch.setenv("STAGEGUARD_CACHE", str(tmp_path))
+    become("no GPU", monkeypatch, tmp_path)
     monkeypatch.setitem(sys.modules, "tensorrt", None)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
 
@@ -38,8 +42,30 @@ def describe(bundle, **settings):
     return backend.description
 
 
-def test_auto_takes_the_cpu_where_there_is_nothing_better(bundle):
-    assert describe(bundle).startswith("cpu")
+def test_auto_quietly_takes_the_cpu_where_there_is_nothing_better(bundle, caplog):
+    backend = open_backend(bundle, BackendSettings(quantise=False))
+    assert backend.description.startswith("cpu")
+    assert (backend.warnings, caplog.text) == ([], "")
+
+
+@pytest.mark.parametrize("machine", ["no driver", "desktop", "wsl", "jetson"])
+def test_a_gpu_is_found_unless_it_is_hidden(machine, monkeypatch, tmp_path):
+    become(machine, monkeypatch, tmp_path)
+    assert has_gpu()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert not has_gpu()
+
+
+def test_auto_says_why_it_passes_over_a_gpu(bundle, gpu, monkeypatch, tmp_path, caplog):
+    become("desktop", monkeypatch, tmp_path)
+    gpu.cuda.cudaGetDevice = lambda: (gpu.cuda.cudaError_t.cudaErrorInsufficientDriver, None)
+    (warning,) = BundleStudent(bundle, BackendSettings(quantise=False)).check(bundle.task())
+    assert warning.startswith("running on cpu")
+    assert "tensorrt: cudaGetDevice failed with cudaErrorInsufficientDriver" in warning
+    assert "r580" in warning
+    assert "cuda: this ONNX Runtime has no CUDA support" in warning
+    assert warning in caplog.text
+    assert open_backend(bundle, BackendSettings("cpu", quantise=False)).warnings == []
 
 
 @pytest.mark.parametrize(("name", "cause"), [("tensorrt", "not import"), ("cuda", "no CUDA")])
@@ -49,11 +75,14 @@ def test_a_back_end_asked_for_by_name_never_falls_back(bundle, name, cause):
 
 
 @pytest.mark.filterwarnings("ignore:Specified provider")
-def test_onnx_runtimes_own_silent_fall_back_is_caught(bundle, monkeypatch):
+def test_onnx_runtimes_own_silent_fall_back_is_caught(bundle, monkeypatch, capsys):
+    missing = "Failed to load libcudnn.so.9"
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print(missing), raising=False)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
     monkeypatch.setattr(onnxruntime.InferenceSession, "get_providers", lambda _: ["CPU"])
-    with pytest.raises(StageGuardError, match="could not start CUDA"):
+    with pytest.raises(StageGuardError, match=f"could not start CUDA .{missing}.*`gpu` extra"):
         describe(bundle, backend="cuda")
+    assert capsys.readouterr().out == ""
 
 
 @pytest.mark.parametrize("precision", ["fp16", "fp32"])
@@ -144,6 +173,35 @@ def test_engines_are_reused_until_damaged_or_refused(bundle, gpu, cli, tmp_path)
     gpu.refuse_next_engine = True
     describe(bundle, backend="tensorrt")
     assert gpu.builds == 4
+
+
+def make_read_only(monkeypatch):
+    """Permissions would not stop root."""
+
+    def refuse(path, content):
+        raise OSError(errno.EROFS, "Read-only file system", path)
+
+    monkeypatch.setattr(cache, "write_bytes", refuse)
+
+
+def test_a_damaged_8_bit_graph_is_made_again_and_then_needs_no_write(bundle, monkeypatch, caplog):
+    path = cache.cache_path(bundle, "vision", "int8", ".onnx")
+    cache.store(path, b"a graph")
+    path.write_bytes(path.read_bytes()[:-1])
+    assert "8-bit" in describe(bundle)
+    make_read_only(monkeypatch)
+    assert "8-bit" in describe(bundle)
+    assert caplog.text == ""
+
+
+def test_an_engine_that_cannot_be_cached_still_runs_but_compile_fails(
+    bundle, gpu, cli, monkeypatch, caplog
+):
+    make_read_only(monkeypatch)
+    assert describe(bundle, precision="fp32").startswith("tensorrt")
+    assert "Read-only file system" in caplog.text
+    refused = cli("compile", "--model", bundle.folder, "--precision", "fp32")
+    assert (refused.status, "set STAGEGUARD_CACHE" in refused.err) == (2, True)
 
 
 def test_an_engine_belongs_to_its_graph_version_gpu_and_precision(bundle, gpu):

@@ -11,7 +11,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-Status = enum.IntEnum("Status", ["cudaSuccess", "cudaErrorStreamCaptureInvalidated"], start=0)
+_ERRORS = "cudaErrorInsufficientDriver", "cudaErrorStreamCaptureInvalidated"
+Status = enum.IntEnum("Status", ["cudaSuccess", *_ERRORS], start=0)
 OK = Status.cudaSuccess
 
 

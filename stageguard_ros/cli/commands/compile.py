@@ -4,7 +4,9 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
 from stageguard_ros.cli import options
+from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.runtime.backends.base import BackendSettings
+from stageguard_ros.runtime.backends.cache import read_intact
 from stageguard_ros.runtime.backends.choice import open_tensorrt
 from stageguard_ros.runtime.backends.engines import Engines, import_tensorrt
 from stageguard_ros.runtime.bundle import Bundle
@@ -31,6 +33,11 @@ def run(args: Namespace) -> int:
         (backend := open_tensorrt(bundle, args.precision)).close()
         engines, verdict = backend.engines, f"{backend.description} reproduces the reference."
     for graph in bundle.manifest.graphs:
+        if not read_intact(engines.path(graph)):
+            raise StageGuardError(
+                f"the {graph} engine could not be kept in {engines.path(graph).parent}; "
+                "set STAGEGUARD_CACHE to a folder that can be written"
+            )
         print(f"{graph}: {engines.path(graph)}")
     print(verdict)
     return 0

@@ -1,18 +1,17 @@
 """Check the install, the bundle, a task and the robot's topics, and say what to mend."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import asdict
 from importlib.util import find_spec
 
 from stageguard_ros.cli import options
-from stageguard_ros.cli.status import CHECK_FAILED
+from stageguard_ros.cli.checkup import report
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.doctor.findings import Finding, Level
-from stageguard_ros.doctor.install import check_backends, check_versions, installed
+from stageguard_ros.doctor.install import check_install
+from stageguard_ros.doctor.providers import check_backends
 from stageguard_ros.doctor.signals import check_conditions
 from stageguard_ros.doctor.wordings import check_wordings
 from stageguard_ros.files.yaml_files import load_robot
@@ -21,7 +20,6 @@ from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
 
-_VERSION = 1
 _ABOUT_TOPICS = ("camera_topics", "joint_topics", "reliability")
 
 
@@ -45,20 +43,13 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if not 0 <= args.seconds <= 3600:
         raise StageGuardError("--seconds must be from 0 to 3600")
-    findings = []
-    for finding in _findings(args):
-        findings.append(finding)
-        if not args.json:
-            print(f"{finding.level.value:<5} {finding.check:<10} {finding.text}", flush=True)
-    if args.json:
-        print(json.dumps({"version": _VERSION, "findings": [*map(asdict, findings)]}))
-    return CHECK_FAILED if any(each.level is Level.FAIL for each in findings) else 0
+    return report(_findings(args), args.json)
 
 
 def _findings(args: Namespace) -> Iterator[Finding]:
     backend = options.settings_from(args, BackendSettings)
     rate_hz = options.settings_from(args, MonitorSettings).rate_hz
-    yield from check_versions(installed())
+    yield from check_install()
     try:
         bundle = Bundle.open(args.model)
         robot = bundle.robot(load_robot(args.robot))

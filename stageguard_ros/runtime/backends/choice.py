@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from stageguard_ros.core.errors import StageGuardError, located
 from stageguard_ros.runtime.backends.base import Backend, BackendSettings
+from stageguard_ros.runtime.backends.hardware import has_gpu
 from stageguard_ros.runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from stageguard_ros.runtime.backends.reference import WrongOutputError, check_reference
 from stageguard_ros.runtime.backends.tensorrt import TensorRtBackend
@@ -26,17 +27,22 @@ def open_backend(
     bundle = bundle.with_graphs(graphs)
     if settings.backend != "auto":
         return _open(settings.backend, bundle, settings)
-    refusals = []
+    refusals, is_gpu_passed_over = [], has_gpu()
     for name in BY_PREFERENCE:
         try:
             backend = _open(name, bundle, settings)
         except StageGuardError as error:
             refusals.append(str(error))
-            # Missing software is normal. A GPU that gives wrong answers is not.
-            wrong = isinstance(error.__cause__, WrongOutputError)
-            _log.log(logging.WARNING if wrong else logging.DEBUG, "Passed over %s", error)
-        else:
-            return backend
+            is_gpu_passed_over |= isinstance(error.__cause__, WrongOutputError)
+            _log.debug("Passed over %s", error)
+            continue
+        if refusals and is_gpu_passed_over:
+            backend.warnings.append(
+                f"running on {name}, which is slower, though there is an NVIDIA GPU. Passed over "
+                f"{'. Passed over '.join(refusals)}. Set backend to {name} if that is intended"
+            )
+            _log.warning("The student is %s", backend.warnings[-1])
+        return backend
     raise StageGuardError("no back end works:\n  " + "\n  ".join(refusals))
 
 

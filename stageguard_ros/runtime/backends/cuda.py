@@ -11,6 +11,12 @@ import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError
 
+_FIXES = {
+    "cudaErrorInsufficientDriver": (
+        "install driver r580 or later, or for an older one StageGuard's `gpu-cu12` extra"
+    )
+}
+
 
 class Cuda:
     """The current GPU, one stream on it, and all that is made through this object."""
@@ -20,7 +26,7 @@ class Cuda:
             from cuda.bindings import runtime
         except ImportError as error:
             raise StageGuardError(
-                "CUDA's Python bindings do not import; install StageGuard's `gpu` extra"
+                "CUDA's Python bindings do not import; install the `gpu` or `jetson` extra"
             ) from error
         self._runtime = runtime
         self._made = ExitStack()
@@ -91,5 +97,6 @@ class Cuda:
             raise StageGuardError(f"{function} failed ({error}); check CUDA's install") from error
         if status != self._runtime.cudaError_t.cudaSuccess:
             self._runtime.cudaGetLastError()  # Left unread, TensorRT would take it for its own.
-            raise StageGuardError(f"{function} failed with {status.name}; check the GPU and driver")
+            fix = _FIXES.get(status.name, "check the GPU and driver")
+            raise StageGuardError(f"{function} failed with {status.name}; {fix}")
         return results[0] if results else None

@@ -1,8 +1,9 @@
 """ONNX Runtime, on CUDA or the CPU."""
 
+import io
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,16 @@ def _quantised(bundle: Bundle, graph: str) -> bytes:
 
         source = bundle.folder / bundle.manifest.graphs[graph].onnx
         model = to_eight_bits(source, reference_cases(bundle, graph))
-        with suppress(OSError):  # Without a cache, each start takes a few seconds longer.
-            store(path, model)
+        store(path, model)
     return model
+
+
+def _preload_cuda(onnxruntime: Any) -> str:
+    """pip's CUDA and cuDNN are on no search path. Returns what ONNX Runtime says is missing."""
+    with redirect_stdout(io.StringIO()) as printed:  # Our own output may be JSON.
+        if hasattr(onnxruntime, "preload_dlls"):  # From 1.21.
+            onnxruntime.preload_dlls()
+    return printed.getvalue().partition("\n")[0]
 
 
 class OnnxRuntimeBackend:
@@ -54,6 +62,7 @@ class OnnxRuntimeBackend:
             raise StageGuardError(
                 "this ONNX Runtime has no CUDA support; replace onnxruntime with onnxruntime-gpu"
             )
+        missing = _preload_cuda(onnxruntime) if device == "cuda" else ""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or default_threads()
         # Between decisions the cores belong to the robot's other processes.
@@ -62,12 +71,13 @@ class OnnxRuntimeBackend:
         self._sessions: dict[str, Any] = {}
         for name, files in bundle.manifest.graphs.items():
             model = _quantised(bundle, name) if name in eight_bit else bundle.folder / files.onnx
-            session = onnxruntime.InferenceSession(model, options, providers=[provider])
-            # Left alone, ONNX Runtime moves to the CPU with no more than a log line.
+            # Left alone, ONNX Runtime moves to the CPU with no more than a printed line.
+            session = onnxruntime.InferenceSession(model, options, [provider], enable_fallback=0)
             session.disable_fallback()
             if provider not in session.get_providers():
                 raise StageGuardError(
-                    "ONNX Runtime could not start CUDA; check the driver, CUDA and cuDNN versions"
+                    f"ONNX Runtime could not start CUDA ({missing or 'its log says why'}); "
+                    "install StageGuard's `gpu` extra, or `gpu-cu12` for a driver before r580"
                 )
             self._sessions[name] = session
         bits = f", 8-bit {' and '.join(eight_bit)}" if eight_bit else ""

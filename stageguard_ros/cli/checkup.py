@@ -1,0 +1,22 @@
+"""Prints what `doctor` finds."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from stageguard_ros.cli.status import CHECK_FAILED
+from stageguard_ros.doctor.findings import Finding, Level
+
+_VERSION = 1
+
+
+def report(findings: Iterable[Finding], as_json: bool) -> int:
+    """Each line appears as soon as it is known. Returns the exit status."""
+    found = []
+    for finding in findings:
+        found.append(finding)
+        if not as_json:
+            print(f"{finding.level.value:<5} {finding.check:<10} {finding.text}", flush=True)
+    if as_json:
+        print(json.dumps({"version": _VERSION, "findings": [*map(asdict, found)]}))
+    return CHECK_FAILED if any(each.level is Level.FAIL for each in found) else 0
