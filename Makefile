@@ -1,13 +1,18 @@
 SHELL := bash
 RUN := scripts/loopback.sh
-INPUTS := pyproject.toml $(filter-out %/lerobot.txt,$(wildcard requirements/*.txt)) scripts/setup.sh
+INPUTS := pyproject.toml scripts/setup.sh $(patsubst %,requirements/%.txt,cpu dev ros-wheels simulation)
+# The quick tests of what rests on the versions of Python, NumPy and the formats' libraries.
+ROBOT_TESTS := test/test_install.py test/core/test_{aligner,lpu,monitor}.py test/files/test_yaml_files.py \
+	test/sensors test/recordings --ignore test/recordings/test_label_checks.py
 
 SEEDS ?= 900-904
 
 # The development packages are installed uncompiled, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
+# A venv over a ROS 2 installation sees its pytest plugins, which were written for an older pytest.
+export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 
-.PHONY: demo test test-lerobot lint build bench simulator closed-loop clean
+.PHONY: demo test test-lerobot test-humble test-jazzy lint lint-workflow build bench simulator closed-loop clean
 
 demo: build
 	@$(RUN) python scripts/demo.py
@@ -18,11 +23,23 @@ demo: build
 # leave the files of a few long tests for last.
 test: .venv/dev.stamp
 	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint build
-	OMP_NUM_THREADS=1 $(RUN) python -m pytest --numprocesses 2 --dist loadfile \
+	OMP_NUM_THREADS=1 $(RUN) python -m pytest -p xdist.plugin --numprocesses 2 --dist loadfile \
 		--no-loadscope-reorder --require-ros $(ARGS)
 
 test-lerobot: .venv-lerobot/stamp
 	OMP_NUM_THREADS=1 .venv-lerobot/bin/python -m pytest test/integrations/test_lerobot.py $(ARGS)
+
+# Installed anew each time, since the install is what is tested.
+test-humble test-jazzy: test-%:
+	@scripts/setup-robot.sh $*
+	env -u PYTHONPATH OMP_NUM_THREADS=1 ROS_DISTRO=$* .venv-$*/.venv/bin/python -m pytest \
+		$(or $(ARGS),$(ROBOT_TESTS))
+
+lint-workflow:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.venv-actionlint" \
+		--override-channels --channel conda-forge actionlint shellcheck
+	PATH="$(CURDIR)/.venv-actionlint/bin:$$PATH" actionlint .github/workflows/*.yml
+	.venv-actionlint/bin/shellcheck --severity warning .ci/run scripts/setup*.sh
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .
@@ -64,4 +81,4 @@ simulator: .venv-sim/stamp
 	@touch .venv/run.stamp $@
 
 clean:
-	rm -rf .venv .venv-lerobot .venv-sim build install log out
+	rm -rf .venv .venv-{actionlint,humble,jazzy,lerobot,sim} build install log out

@@ -25,7 +25,8 @@
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
-  <!-- Python libraries come from pip, as pyproject.toml lists them. -->
+  <exec_depend version_gte="2.2.3">py_trees</exec_depend>
+  <!-- Other Python libraries come from pip, as pyproject.toml lists them. -->
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -20,22 +20,19 @@ install() {
 
 # Ubuntu 22.04's pip cannot resolve an extra that names another.
 install 'pip>=23.2'
-runtime=${STAGEGUARD_EXTRA:-cpu}
+extras=${STAGEGUARD_EXTRA:-cpu}
+pins=(--constraint requirements/dev.txt)
+[ "$extras" != cpu ] || pins+=(--constraint requirements/cpu.txt)
+[ -e .venv/ros-from-wheels ] || extras+=${ROS_DISTRO:+,$ROS_DISTRO}
 case "${1:-}" in
   dev)
     # Compiling takes minutes, and most of these modules are never imported.
-    requirements=(--no-compile --editable ".[$runtime,train,ray]" --requirement requirements/dev.txt)
+    requirements=(--no-compile --editable ".[$extras,train,ray]" "${pins[@]}")
+    requirements+=(--requirement requirements/dev.txt)
     ;;
-  bench)
-    requirements=(--editable ".[$runtime,train]" psutil)
-    # A Jetson has a PyTorch of its own, which a pinned one would replace.
-    [ "$runtime" = gpu ] || requirements+=(--constraint requirements/dev.txt)
-    ;;
-  *) requirements=(--editable ".[$runtime]") ;;
+  bench) requirements=(--editable ".[$extras,train]" psutil "${pins[@]}") ;;
+  *) requirements=(--editable ".[$extras]") ;;
 esac
-if [ "${ROS_DISTRO:-}" = humble ]; then
-  requirements+=('numpy<2')
-fi
 if [ -e .venv/ros-from-wheels ]; then
   requirements+=(--requirement requirements/ros-wheels.txt)
 elif ! command -v colcon >/dev/null; then

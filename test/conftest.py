@@ -28,7 +28,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_train.py", "test_install.py"))
+    items.sort(key=lambda item: item.path.name != "test_train.py")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,4 @@
-# The node on official ROS 2 builds. `.ci/run` has the whole suite.
+# The documented commands, on official ROS 2 builds. `.ci/run` has the whole suite.
 name: ROS 2
 on: [push, pull_request]
 permissions:
@@ -20,17 +20,33 @@ jobs:
         shell: bash
     steps:
       - uses: actions/checkout@v4
+        with:
+          path: src/stageguard_ros
       - name: Install system packages
-        run: apt-get update && apt-get install -y python3-venv python3-dev
-      - name: Build, and replay the example
+        run: |
+          apt-get update
+          apt-get install -y python3-venv python3-dev ros-${{ matrix.distro }}-py-trees
+      - name: Install in a workspace, as docs/install.md says
+        run: |
+          source /opt/ros/${{ matrix.distro }}/setup.bash
+          python3 -m venv --system-site-packages .venv && . .venv/bin/activate
+          touch .venv/COLCON_IGNORE
+          pip install --upgrade pip
+          pip install "./src/stageguard_ros[cpu,$ROS_DISTRO]"
+          colcon build --packages-select stageguard_ros
+          . install/setup.bash
+          stageguard doctor --seconds 0
+          ros2 launch stageguard_ros monitor.launch.py --show-args
+      - name: Build in the clone, and replay the example
+        working-directory: src/stageguard_ros
         run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash
           make demo
       - name: Test
+        working-directory: src/stageguard_ros
         env:
-          PYTEST_DISABLE_PLUGIN_AUTOLOAD: 1  # ROS's own plugins are written for an older pytest.
+          PYTEST_DISABLE_PLUGIN_AUTOLOAD: 1  # As in `make test`.
         run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash
-          .venv/bin/python -m pip install --constraint requirements/dev.txt \
-            hypothesis playwright psutil py-trees pytest
+          .venv/bin/python -m pip install --constraint requirements/dev.txt hypothesis psutil pytest
           scripts/loopback.sh python -m pytest --require-ros test/core test/sensors test/ros
