@@ -30,6 +30,7 @@ from stageguard_ros.ros.settings import SCHEMAS
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 _TICK_S = 0.1
+_SWITCH_S = 0.001  # While a plan is being read, each of the executor's many calls waits this long.
 _LAST_WORDS_S = 1.0  # A node that cannot start stays this long, to say why in /diagnostics.
 
 
@@ -145,6 +146,7 @@ def main() -> int:
     logging.basicConfig(format="[%(levelname)s] %(message)s")
     logging.getLogger("stageguard_ros").setLevel(logging.INFO)
     keep_large_blocks()
+    sys.setswitchinterval(_SWITCH_S)
     # rclpy's own handler ends the context at once, before the node could say that it is leaving.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None

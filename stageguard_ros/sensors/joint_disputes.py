@@ -16,6 +16,7 @@ from stageguard_ros.core.samples import NS_PER_S
 _TOLERANCE = 0.01  # Radians or metres.
 _TOLERANCE_SHARE = 0.005  # Of the largest position, for drivers that send degrees or ticks.
 _FULL_TURNS = (0.0, math.tau, 360.0)  # A joint at the end of its range flickers by a turn.
+_RUN_UP_SHARE = 0.2
 _OVER_NOISE = 20
 _NOISE_SAMPLES = 32
 _SAMPLES_KEPT = 256
@@ -70,6 +71,8 @@ class JointDisputes:
         before, away, (now_ns, after) = history[-3][1], history[-2][1], history[-1]
         if abs(away - before) <= self._tolerance or abs(after - before) > abs(away - before) / 4:
             return False
+        if len(history) > 3 and (before - history[-4][1]) / (away - before) > _RUN_UP_SHARE:
+            return False  # It was on its way there, and has turned round.
         if self._leaps_ns and abs(now_ns - self._leaps_ns[-1]) < _LEAPS_APART_NS:
             return False
         latest = [position for _, position in islice(reversed(history), _NOISE_SAMPLES)]

@@ -57,6 +57,7 @@ ONE_PUBLISHER = {
     "noisy": lambda t: arm(t) + NOISE.normal(0, 0.03, 2),
     "a flickering encoder in degrees": lambda _: (90, 0.088 * (NOISE.random() < 0.1)),
     "flickering by a turn": lambda _: (math.tau * (NOISE.random() < 0.2), 0),
+    "tapping": lambda t: (0.4 * max(0, 0.25 - abs(t % 0.8 - 0.4)), 0),
     "two glitches": lambda t: (0, 0) if round(t, 3) in (2, 3) else arm(t),
     "a mimic joint with no value": lambda t: (arm(t)[0], math.nan),
 }

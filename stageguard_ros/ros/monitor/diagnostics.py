@@ -47,7 +47,7 @@ class Diagnostics:
             level = DiagnosticStatus.WARN
         place = {"state": status.state.value}
         place |= {name: getattr(status, name) for name in ("stage", "task", "episode_id")}
-        texts = [status.reason or status.state.value, *warnings, *lately]
+        texts = [*dict.fromkeys([status.reason or status.state.value, *warnings, *lately])]
         self._publish(level, texts, {**place, **values}, place)
 
     def _publish(
