@@ -55,10 +55,11 @@ def reply_text(completion: Any) -> str:
     text = without_thinking(whole)
     # Some servers report "stop" at the limit too.
     if finish in _AT_LIMIT or ends_in_thinking(text):
-        usage = (completion.get("usage") or {}).get("completion_tokens_details") or {}
         apart = message.get("reasoning_content") or message.get("reasoning")
         inline = text != whole or ends_in_thinking(text) or not text.strip()
-        raise TokenLimitError(bool(apart or inline or usage.get("reasoning_tokens")))
+        raise TokenLimitError(
+            bool(apart or inline or _counts_thinking(completion.get("usage") or {}))
+        )
     if not text.strip() and (refusal := _text(message.get("refusal"))):
         return REFUSED + refusal
     return text
@@ -78,6 +79,13 @@ def error_field(body: Any, name: str) -> Any:
 
 def error_message(body: Any) -> str:
     return " ".join(str(error_field(body, "message") or _unwrapped(body)).split())[:_LONGEST_ERROR]
+
+
+def _counts_thinking(usage: Any) -> bool:
+    """OpenAI counts hidden thinking apart, and Gemini only in the total."""
+    seen = sum(usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens"))
+    details = usage.get("completion_tokens_details") or {}
+    return bool(details.get("reasoning_tokens")) or 0 < seen < (usage.get("total_tokens") or 0)
 
 
 def _unwrapped(body: Any) -> Any:

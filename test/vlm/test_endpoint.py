@@ -133,8 +133,12 @@ def test_a_reply_is_what_the_model_said_after_thinking(server, outcome, text):
 @pytest.mark.parametrize(
     "cut",
     [
-        completion(None, "length", {"completion_tokens_details": {"reasoning_tokens": 2048}}),
+        completion(
+            "The", "length", {"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 2057}
+        ),
+        completion("The", "length", {"completion_tokens_details": {"reasoning_tokens": 2048}}),
         completion("The", "length", reasoning_content="Hmm"),
+        completion(None, "length"),
         completion("<think>Hmm", "stop"),
         failure(400, "Could not finish, because max_tokens or model output limit was reached."),
     ],

@@ -47,7 +47,7 @@ def condense(
     writer, cases = _Writer(base, device), {(each.text, each.facts): each for each in rationales}
     kept: dict[object, str] = {}
     torch.manual_seed(0)
-    with progress(total=len(cases), desc="Condensing", unit="text") as bar:
+    with progress(cases, desc="Condensing", unit="text") as bar:
         for attempt in range(_TRIES):
             left = [key for key in cases if key not in kept]
             for keys in (left[i : i + _BATCH] for i in range(0, len(left), _BATCH)):

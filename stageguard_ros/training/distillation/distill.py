@@ -76,7 +76,7 @@ def distill(data: LabelledData, grippers: Sequence[str], replies: Replies, tries
             source.check_duration(signals[-1].times_s[-1])
     asked, result = questions_of(data, signals), Distilled()
     result.unasked = total = sum(map(len, asked))
-    with progress(total=total, desc="Asking", unit="decision") as bar:
+    with progress(range(total), desc="Asking", unit="decision") as bar:
         for source, its in zip(data.sources, asked, strict=True):
             for question in _with_shots(its, source, data.rig) if replies.needs_frames else its:
                 try:
