@@ -15,6 +15,7 @@ from stageguard_ros.files.progress import progress
 from stageguard_ros.recordings.catalogue import Entry
 
 _LINE = "{desc}: {n_fmt} of {total_fmt} episodes in {elapsed}{postfix}"
+_REFRESH_S = 1.0
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def audit_all(
         _log.info("%d of %d episodes are already audited", done, len(entries))
     failures, left, estimated_s = {}, TimeLeft(), 0.0
     with ExitStack() as stack:
-        look = {"desc": "Auditing", "bar_format": _LINE + " |{bar:20}|", "mininterval": 1}
+        look = {"desc": "Auditing", "bar_format": _LINE + " |{bar:20}|", "mininterval": _REFRESH_S}
         bar = progress(None, _LINE, total=len(entries), initial=done, miniters=0, **look)
         stack.enter_context(bar)
         # On the side, as a compressed bag must be unpacked to tell its length.
@@ -39,11 +40,10 @@ def audit_all(
         def tick(entry: Entry, judged_s: float) -> None:
             nonlocal estimated_s
             left.hear(entry.id, judged_s, now_s := time.monotonic())
-            if now_s >= estimated_s + bar.mininterval and lengths[todo[-1].id].done():
+            is_due = now_s >= estimated_s + _REFRESH_S and lengths[todo[-1].id].done()
+            if is_due and (left_s := left.estimate_s({n: f.result() for n, f in lengths.items()})):
+                bar.set_postfix_str(f"with {bar.format_interval(left_s)} left", refresh=False)
                 estimated_s = now_s
-                left_s = left.estimate_s({name: its.result() for name, its in lengths.items()})
-                text = "" if left_s is None else f"with {bar.format_interval(left_s)} left"
-                bar.set_postfix_str(text, refresh=False)
             bar.update(0)
 
         if ray_address:

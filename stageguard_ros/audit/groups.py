@@ -2,7 +2,6 @@
 
 import logging
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,8 +10,8 @@ from pathlib import Path
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.plan.labels import TrueRun, Truth
 from stageguard_ros.core.plan.task import Task
+from stageguard_ros.files.episode_names import episode_key
 from stageguard_ros.files.outcomes_file import load_outcomes
-from stageguard_ros.files.spreadsheet import episode_key
 from stageguard_ros.recordings.catalogue import Catalogue, Entry, find_episodes
 from stageguard_ros.recordings.labelled import Source
 from stageguard_ros.recordings.labels.source import name_in_files
@@ -81,7 +80,8 @@ def find_outcomes(
     scopes = [groups] if len(files) == 1 else [[group] for group in groups]
     found: dict[int | str, Source] = {}
     for path, scope in zip(files, scopes, strict=False):
-        runs = load_outcomes(path, task, [group.name for group in scope]).runs
+        names = (name for g in scope for member in g.members for name in _aliases(g, member))
+        runs = load_outcomes(path, task, [group.name for group in scope], names).runs
         with located(path):
             for entry, run in _match(runs, scope):
                 source = found.setdefault(entry.id, Source(entry, Truth(task, ()), run))
@@ -121,7 +121,7 @@ def _match(runs: dict[str, TrueRun], groups: Sequence[Group]) -> Iterator[tuple[
     for group in groups:
         for member in group.members:
             for name in _aliases(group, member):
-                meanings[_as_cell(name)][f"{group.name}/{member.alone.id}"] = member.entry
+                meanings[episode_key(name)][f"{group.name}/{member.alone.id}"] = member.entry
     unmatched = [key for key in runs if key not in exact and key not in meanings]
     if len(unmatched) == len(runs):
         raise StageGuardError(
@@ -139,11 +139,6 @@ def _match(runs: dict[str, TrueRun], groups: Sequence[Group]) -> Iterator[tuple[
             )
         else:
             yield from ((entry, run) for entry in meanings[key].values())
-
-
-def _as_cell(name: str) -> str:
-    """As it is read back from a file."""
-    return episode_key(unicodedata.normalize("NFC", " ".join(name.split())) or name)
 
 
 def _aliases(group: Group, member: Member) -> Iterator[str]:

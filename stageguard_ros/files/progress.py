@@ -6,7 +6,7 @@ import io
 import logging
 import sys
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from tqdm import tqdm
 
@@ -25,10 +25,13 @@ class _Lines(io.TextIOBase):
         return len(text)
 
 
-def progress(items: Iterable[T] | None = None, line: str = _LINE, **options: Any) -> tqdm[T]:
+@overload
+def progress(items: Iterable[T], line: str = ..., **options: Any) -> tqdm[T]: ...
+@overload
+def progress(items: None = None, line: str = ..., **options: Any) -> tqdm[Any]: ...
+def progress(items: Any = None, line: str = _LINE, **options: Any) -> tqdm[Any]:
     """Takes tqdm's keywords. `line` is the `bar_format` for a log, where short work is silent."""
     if not (sys.stderr and sys.stderr.isatty()):
         timing = {"delay": LINE_EVERY_S, "mininterval": LINE_EVERY_S, "miniters": 0, "smoothing": 0}
         options |= {"file": _Lines(), "bar_format": line, "position": 0, "ncols": None, **timing}
-    bar: tqdm[T] = tqdm(items, **options)  # type: ignore[arg-type]
-    return bar
+    return tqdm(items, **options)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.errors import StageGuardError, brief
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.multiple_choice import Trait
 from stageguard_ros.core.plan.task import Task
@@ -139,11 +139,11 @@ class Manifest:
                 f"cannot read {path} ({error.strerror}); check its permissions"
             ) from error
         except StageGuardError as error:
-            raise StageGuardError(f"{path}: {_brief(error)}") from error
+            raise StageGuardError(f"{path}: {brief(str(error), 300)}") from error
         except DAMAGED as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise StageGuardError(
-                f"{path} is damaged ({_brief(cause)}); copy the bundle again"
+                f"{path} is damaged ({brief(str(cause), 300)}); copy the bundle again"
             ) from error
         return manifest
 
@@ -167,12 +167,6 @@ def _number(kind: type[float], text: str) -> float:
     if len(text) > _MAX_DIGITS or not math.isfinite(number := kind(text)):
         raise ValueError(f"it holds the number {text[:_MAX_DIGITS]}")
     return number
-
-
-def _brief(problem: object) -> str:
-    """Its middle goes, as the fix comes last."""
-    text = str(problem)
-    return text if len(text) <= 300 else f"{text[:150]} ... {text[-150:]}"
 
 
 def amend_manifest(folder: Path, **changes: object) -> None:

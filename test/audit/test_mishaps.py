@@ -77,7 +77,9 @@ def test_a_latin_1_name_is_spelled_out_in_every_report(cli, tmp_path):
 def test_policies_may_have_latin_1_names(cli, tmp_path):
     for folder in (LATIN, "new"):
         write_run(tmp_path / folder / f"{LATIN}.mcap")
-    result = cli("compare", LATIN, "new", "--out", "out")
+    (tmp_path / "true.csv").write_text("episode,outcome\n" + r"new/caf\xe9,success")
+    result = cli("compare", LATIN, "new", "--out", "out", "--outcomes", "true.csv")
+    assert "new, corrected by 1 of its true outcomes" in result.out
     assert (result.status, result.out[:15]) == (0, r"caf\xe9: 0 of 1")
     assert r"<title>caf\xe9 or new" in (tmp_path / "out" / "compare.html").read_text()
 

@@ -25,6 +25,8 @@ _SCHEMA = pa.schema(
 
 def check_exportable(entries: Sequence[Entry]) -> None:
     one_set = len({entry.path for entry in entries}) == 1
+    if one_set and not isinstance(first := entries[0].episode, LeRobotEpisode):
+        first.streams()  # Raises the real cause, if it is a data set that cannot be read.
     if not one_set or not all(isinstance(entry.episode, LeRobotEpisode) for entry in entries):
         raise StageGuardError(
             "--parquet refers to the frames of one LeRobot data set; audit one, or leave it out"

@@ -1,7 +1,7 @@
 """Writes an audit's reports from its stored results, holding one result in memory at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def write_reports(
 ) -> Json:
     """Returns the content of `audit.json`."""
     folder, entries, episodes = store.folder, catalogue.entries, []
-    counts, failures, unwritten = Counts(), dict(failures), []
+    counts, failures, unwritten = Counts(), dict(failures), list[Json]()
     feedback = Feedback(store.identity(entries), {e.id: name_in_files(e) for e in entries})
     alone = len(entries) == 1 and not catalogue.missing
     keep_earlier(folder, entries)
@@ -57,7 +57,7 @@ def write_reports(
         stem, about = f"episodes/{file_stem(entry.id)}", {"id": entry.id, "path": str(entry.path)}
         page, index = (REPORT, "") if alone else (f"{stem}.html", f"../{REPORT}")
         episodes.append({**about, "page": page, **found})
-        with _noting(folder / page, about, unwritten):
+        with nullcontext() if alone else _noting(folder / page, about, unwritten):
             write_bytes(folder / page, episode_page(episodes[-1], result, job, index, feedback))
         if options.mcap:
             from stageguard_ros.audit.reports.mcap_export import write_mcap
