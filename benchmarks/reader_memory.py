@@ -53,6 +53,7 @@ def _hdf5(folder: Path, count: int, form: str) -> None:
     import h5py
 
     with h5py.File(folder / "episode.hdf5", "w") as file:
+        file.attrs["fps"] = _RATE_HZ
         file["observations/qpos"] = np.zeros((count, 14))
         name = "observations/images/top"
         if form == "jpeg":

@@ -84,7 +84,8 @@ def _unused(overrides: Overrides, episodes: Sequence[Episode]) -> Iterator[str]:
     files = [episode for episode in episodes if not isinstance(episode, Bag)]
     if len(files) < len(episodes) and replace(overrides, grouping="") != NO_OVERRIDES:
         yield "bags are read as the node hears them, whatever 'recordings' in the robot file says"
-    unknown, cameras = {*overrides.orientation} - {EVERY_CAMERA}, {}
+    unknown = {*overrides.orientation} - {EVERY_CAMERA}
+    cameras: dict[str, None] = {}
     for episode in takewhile(lambda _: unknown, files):
         with suppress(StageGuardError, OSError):  # Reading it reports that.
             for stream in (each for each in episode.streams() if each.content is Content.CAMERA):

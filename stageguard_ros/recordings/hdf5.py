@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -44,14 +45,14 @@ class Hdf5Episode:
         with _opened(self.files[0]) as file:
             arrays = self._arrays(file)
             (streams, views), rate_hz = self._survey(file, arrays), self._rate(file).hz
+            needed = [*selection.cameras.values(), *selection.joints]
+            signals = [source.column_name for source in selection.signals.values()]
+            efforts = [_EFFORTS for name in selection.joints if streams[name].effort_names]
+            readers = {name: _elements(arrays[name]) for name in (*needed, *signals, *efforts)}
             converters = {
                 name: hdf5_images.converter(name, arrays[name], self._warn)
                 for name in selection.cameras.values()
             }
-            needed = [*converters, *selection.joints]
-            signals = [source.column_name for source in selection.signals.values()]
-            efforts = [_EFFORTS for name in selection.joints if streams[name].effort_names]
-            readers = {name: _elements(arrays[name]) for name in (*needed, *signals, *efforts)}
             names = {name: streams[name].joint_names for name in readers}
             for step in range(min((len(arrays[name]) for name in needed or signals), default=0)):
                 stamp_ns = to_stamp_ns(step / rate_hz)
@@ -90,7 +91,8 @@ class Hdf5Episode:
             )
         streams, views = {}, {}
         for name, array in arrays.items():
-            _check_filters(array)
+            if array.ndim <= 2 and array.dtype.kind != "f":  # Its first element is looked at.
+                _check_filters(array)
             stream = Stream(
                 name, array.dtype.name, len(array), rate_hz=rate.hz, rate_from=rate.origin
             )
@@ -153,7 +155,7 @@ def _opened(path: Path) -> Iterator[Any]:
                 yield file
         except PermissionError as error:
             raise StageGuardError("may not be read; check its permissions") from error
-        except (OSError, KeyError, RuntimeError) as error:
+        except (OSError, KeyError, ValueError, RuntimeError) as error:
             raise StageGuardError(
                 f"is damaged, or no HDF5 file ({error}); copy or download it again"
             ) from error
@@ -180,8 +182,8 @@ def _check_filters(array: Any) -> None:
 
 def _elements(array: Any) -> Iterator[Any]:
     """Read in blocks, since a compressed chunk spans many steps and is unpacked for each read."""
+    _check_filters(array)
     step_bytes = max(1, array.nbytes // max(1, len(array)))
     steps = array.chunks[0] if array.chunks else 1
     steps = max(1, min(steps, _BLOCK_STEPS, _BLOCK_BYTES // step_bytes))
-    for start in range(0, len(array), steps):
-        yield from array[start : start + steps]
+    return chain.from_iterable(array[at : at + steps] for at in range(0, len(array), steps))

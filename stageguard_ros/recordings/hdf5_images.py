@@ -18,7 +18,8 @@ _SIGNATURES = {b"\xff\xd8\xff": JPEG, b"\x89PNG": "png"}
 _CHANNELS = (1, 3, 4)
 _SMALLEST_SIDE = 16  # Anything smaller is a stack of poses or matrices.
 _NO_PICTURE = re.compile(
-    r"depth|disparity|distance|seg(?![a-z])|segment|mask|normals|flow|point|pcd|xyz", re.IGNORECASE
+    r"depth|disparity|distance|seg(?![a-z])|segment|mask|normals|flow(?!er)|(?<![a-z])point|pcd|xyz",
+    re.IGNORECASE,
 )
 
 

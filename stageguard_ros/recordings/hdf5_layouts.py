@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import ChainMap
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ def view_of(file: Any, group: str, cameras: Collection[str]) -> View:
 
 
 def _attributes(file: Any, group: str) -> Mapping[str, Any]:
-    return {**file.attrs, **file[group.partition("/")[0]].attrs}
+    return ChainMap(file[group.partition("/")[0]].attrs, file.attrs)
 
 
 def _text(value: object) -> str:

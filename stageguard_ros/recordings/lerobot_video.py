@@ -35,7 +35,7 @@ class Clip:
         if abs(rate_hz / fps - 1) * rows >= 0.5 and not (start_s is not None and trust_fps):
             warn(_two_rates(rate_hz, fps, start_s is not None))
         if start_s is None:
-            return self._by_time(rows / fps, rows, rate_hz or fps, warn)
+            return self._by_time(round(rows / fps * (rate_hz or fps)), warn)
         pictures = islice(video.pictures(self.path, warn, start_s), rows)
         return ((row / fps, load) for row, (_, load) in enumerate(pictures))
 
@@ -51,9 +51,7 @@ class Clip:
             else None
         )
 
-    def _by_time(
-        self, span_s: float, rows: int, rate_hz: float, warn: Warn
-    ) -> Iterator[video.Picture]:
+    def _by_time(self, due: int, warn: Warn) -> Iterator[video.Picture]:
         if self.start_s and self.start_s >= (length_s := video.length_s(self.path)):
             raise StageGuardError(
                 f"its from_timestamp of {self.start_s:g} s lies past the end of {self.path}, which "
@@ -64,7 +62,7 @@ class Clip:
         for picture in video.pictures(self.path, warn, self.start_s, self.end_s):
             count += 1
             yield picture
-        if count < (due := min(rows, round(span_s * rate_hz))) - 1:
+        if count < due - 1:
             warn(f"{self.path.name} has {count} of the {due} frames")
 
 

@@ -149,7 +149,7 @@ class _Folder:
         named = [group for group in groups if any(split.camera for split in group.values())]
         strays = [group for group in groups if not any(split.camera for split in group.values())]
         for group in named:
-            run = next(iter(group.values())).run
+            run = Name(next(iter(group.values())).run)
             fits = {path: self._names[path].after(run) for stray in strays for path in stray}
             joining = {path: split for path, split in fits.items() if split}
             if joining and self._are_equal([*group, *joining]):
@@ -205,7 +205,7 @@ class _Folder:
         may_be_one = len({name.run_numbers for name in names}) == 1 and not are_numbered
         if may_be_one and len(videos) <= _MOST_CAMERAS and self._are_equal(videos):
             whole = {path: Split("", self._names[path].text) for path in videos}
-            yield [whole], self._is_named_as_run
+            yield [whole], self._is_named_as_run and _are_distinct(whole)
 
     def _share_lengths_across_cameras(self, videos: Sequence[Path], splits: Splits) -> bool:
         """As when each camera's file is stamped with its own starting time."""

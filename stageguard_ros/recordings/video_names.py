@@ -83,9 +83,9 @@ class Name:
         taken = {first + offset for first in starts for offset in range(count)}
         return Split(self._split(taken).run, camera, is_sure=True)
 
-    def after(self, run: str) -> Split | None:
+    def after(self, run: Name) -> Split | None:
         """What follows the name of `run`, if that could be a camera's."""
-        first = len(words := Name(run).words)
+        first = len(words := run.words)
         rest = range(first, len(self.words))
         fits = self.words[:first] == words and rest and not self.words[first].isdecimal()
         return self._split(rest) if fits and self._run_marks.isdisjoint(rest) else None

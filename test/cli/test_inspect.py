@@ -60,7 +60,7 @@ def test_it_shows_where_grouping_rate_and_orientation_came_from(cli, tmp_path):
     text = cli("inspect", "day").out
     for expected in (
         "Grouping: a camera for each video of a run, from the files' names and equal lengths\n",
-        "rate: from the video's timestamps\n",
+        "rate: 10.0 Hz, from the video's timestamps\n",
         "orientation: rotate_180, from the video's display matrix (in take2)\n",
     ):
         assert expected in text

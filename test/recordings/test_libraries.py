@@ -5,23 +5,22 @@ import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.recordings.libraries import require
-from support import bags
+from support import bags, example
 
 AUDIT = """
 import sys
 from stageguard_ros.cli.main import main
-main(["audit", "run.mcap", "--workers", "1", "--no-explain", "--out", "out"])
-print("imported:", *sorted({"av", "h5py", "mcap", "pyarrow"} & sys.modules.keys()))
+main(["audit", sys.argv[1], "--workers", "1", "--no-explain", "--out", sys.argv[2]])
+print("imported:", *sorted({"av", "h5py", "pyarrow"} & sys.modules.keys()))
 """
 
 
 def test_auditing_a_bag_imports_no_other_formats_library(tmp_path):
     bags.write_mcap(tmp_path / "run.mcap", bags.example_messages(1))
-    done = subprocess.run(
-        [sys.executable, "-c", AUDIT], cwd=tmp_path, capture_output=True, text=True
-    )
+    command = [sys.executable, "-c", AUDIT, tmp_path / "run.mcap", tmp_path / "out"]
+    done = subprocess.run(command, cwd=example.ROOT, capture_output=True, text=True)
     assert (tmp_path / "out" / "audit.json").is_file(), done.stderr
-    assert done.stdout.splitlines()[-1] in ("imported:", "imported: mcap")
+    assert done.stdout.splitlines()[-1] == "imported:"
 
 
 def test_a_missing_library_names_the_extra():

@@ -10,7 +10,8 @@ from stageguard_ros.core.robot import CameraSource, Robot
 from stageguard_ros.files.yaml_files import load_robot
 from stageguard_ros.recordings.catalogue import find_episodes
 from stageguard_ros.recordings.rig import Rig
-from support import datasets
+from stageguard_ros.sensors.intake import decode
+from support import bags, datasets, example, rewrites
 
 TYPED = """
 recordings:
@@ -86,3 +87,17 @@ def test_the_python_api_obeys_them(misdescribed):
         *_, last = monitor.read(path)
     assert last.time_s == 1.0
     np.testing.assert_array_equal(last.images["front"], stored[10])
+
+
+def test_a_stored_audit_is_not_reused_once_they_change(cli, tmp_path):
+    def column(topic, read):
+        return np.stack([read(m) for name, _, m in bags.example_messages(0.6) if name == topic])
+
+    cameras = (column(topic, decode)[:5] for topic in rewrites.CAMERAS)
+    datasets.write_libero(tmp_path / "a.h5", *cameras, column(example.JOINTS, lambda m: m.position))
+    ends_s = []
+    for rate_hz in (5, 2.5):
+        (tmp_path / "robot.yaml").write_text(f"recordings: {{rate_hz: {rate_hz}}}")
+        flags = ("--robot", "robot.yaml", "--out", "out", "--workers", 1, "--no-explain", "--json")
+        ends_s.append(cli("audit", "a.h5", *flags).json["episodes"][0]["runs"][0]["end"])
+    assert ends_s == [0.8, 1.6]

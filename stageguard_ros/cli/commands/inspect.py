@@ -126,7 +126,7 @@ def _origins(episodes: list[dict[str, Any]]) -> dict[tuple[str, str], dict[str, 
                 and topic["rate_from"]
                 and (topic["encodings"] or topic["joint_names"])
             ):
-                line = f"rate: from {topic['rate_from']}"
+                line = f"rate: {topic['rate_hz']:.1f} Hz, from {topic['rate_from']}"
                 lines.setdefault(line, []).append(episode["id"])
             if topic["orientation"]:
                 line = f"orientation: {topic['orientation']}, from {topic['orientation_from']}"
