@@ -17,7 +17,7 @@ _MOMENTS_TRIED = 50
 def rig_for(bundle: Bundle, robot: Robot) -> Rig:
     """The bundle's cameras and joints, with the user's robot file."""
     spec = bundle.manifest.inputs
-    return Rig(spec.cameras, spec.joint_names, bundle.robot(robot), robot)
+    return Rig(spec.cameras, spec.joint_names, bundle.robot(robot), robot, spec.joints)
 
 
 def check_compatibility(bundle: Bundle, episode: Episode, robot: Robot) -> Selection:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.overrides import NO_OVERRIDES, Overrides
 from stageguard_ros.core.plan.labels import TrueRun, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.episode_names import episode_key
@@ -39,17 +40,19 @@ class Group:
     missing: tuple[Member, ...]
 
 
-def find_groups(paths: Sequence[Path], choice: str = "") -> list[Group]:
+def find_groups(
+    paths: Sequence[Path], choice: str = "", overrides: Overrides = NO_OVERRIDES
+) -> list[Group]:
     """`choice` picks episodes in each folder, as for `find_episodes`."""
     if len(paths) < 2:
         raise StageGuardError("give two or more folders, one for each policy")
-    together = find_episodes(paths)
+    together = find_episodes(paths, "", overrides)
     entries = {_place(entry): entry for entry in (*together.entries, *together.missing)}
     owners: dict[_Place, int] = {}
     groups: list[Group] = []
     for name, path in zip(_distinct_names(paths), paths, strict=True):
         with located(path):
-            own = find_episodes([path], choice)
+            own = find_episodes([path], choice, overrides)
         for entry in own.entries:
             if owners.setdefault(_place(entry), len(groups)) != len(groups):
                 other = paths[owners[_place(entry)]]

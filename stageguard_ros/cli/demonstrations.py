@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from stageguard_ros.cli import options
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.core.overrides import NO_OVERRIDES, Overrides
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.files.yaml_files import load_robot, load_task
 
@@ -32,7 +33,9 @@ def demonstrations_from(args: Namespace) -> LabelledData:
     from stageguard_ros.recordings.rig import Rig
 
     tasks, robot = [load_task(path) for path in args.task], load_robot(args.robot)
-    sources = labelled_sources(args.recordings, args.episodes, tasks, args.labels)
+    sources = labelled_sources(
+        args.recordings, args.episodes, tasks, args.labels, overrides=robot.recordings
+    )
     return gather(sources, Rig.of(sources[0].entry, robot, use_joints=not args.no_joints))
 
 
@@ -43,6 +46,7 @@ def labelled_sources(
     labels: Sequence[str],
     outcomes: Sequence[Path] = (),
     feedback: bool = False,
+    overrides: Overrides = NO_OVERRIDES,
 ) -> list[Source]:
     """As `feedback`, outcomes may be marked events alone, and need not cover every run."""
     from stageguard_ros.recordings.labelled import find_sources
@@ -56,6 +60,6 @@ def labelled_sources(
         )
     sources = []
     for paths, task, name, outcome in zip_longest(groups, tasks, labels, outcomes):
-        entries = options.find_catalogue(paths, episodes).entries
+        entries = options.find_catalogue(paths, episodes, overrides).entries
         sources += find_sources(entries, task, name, outcome, not (feedback and outcome), feedback)
     return sources

@@ -40,7 +40,12 @@ class Monitor:
         self._outbox, self._checks = outbox, checks
         task, spec = self._accept(task), predictor.spec
         self._aligner = Aligner(
-            spec.cameras, spec.joint_names, self._robot, settings.rate_hz, settings.stale_s
+            spec.cameras,
+            spec.joint_names,
+            self._robot,
+            settings.rate_hz,
+            settings.stale_s,
+            spec.joints,
         )
         self._tracker = Tracker(task, settings, predictor.thresholds)
         self._forget_end_states()

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from stageguard_ros.core.errors import StageGuardError, brief, listing
 from stageguard_ros.core.fields import Fields
-from stageguard_ros.files.episode_names import COMMENT
-from stageguard_ros.files.episode_names import episode_key as episode_key
+from stageguard_ros.files.episode_names import COMMENT, episode_key
 from stageguard_ros.files.text import read_text
 from stageguard_ros.files.times import has_decimal_commas
 

@@ -71,7 +71,7 @@ class WorkingFile:
 
     def _read(self, path: Path, warn: bool = True) -> tuple[list[Review], Rows]:
         """In the file's order. An episode that it lacks comes last, with no rows."""
-        source = LabelSource(str(path), self._task, warn)
+        source = LabelSource(str(path), self._task, [r.entry for r in self.reviews], warn)
         found = [(each, source.rows(each.entry)) for each in self.reviews]
         with located(path):
             reviews = [each.with_rows(rows) for each, rows in found]

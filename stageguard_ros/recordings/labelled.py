@@ -118,7 +118,7 @@ def find_sources(
 ) -> list[Source]:
     """The entries that have labels, an outcome, or if they count, marks. With `every`, all must."""
     names = [str(entry.id) for entry in entries]
-    rows = LabelSource(labels, task) if labels else None
+    rows = LabelSource(labels, task, entries) if labels else None
     given = load_outcomes(outcomes, task, episodes=names) if outcomes else Outcomes()
     runs = ByEpisode({**(given.marks if marks_count else {}), **given.runs})
     if outcomes and not runs:

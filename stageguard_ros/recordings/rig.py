@@ -31,6 +31,7 @@ class Rig:
     joints: tuple[str, ...]
     robot: Robot
     own: Robot
+    learned: tuple[JointSpec, ...] = ()  # A bundle's joints, if it is a bundle's rig.
 
     @classmethod
     def of(cls, first: Entry, robot: Robot, use_joints: bool = True) -> Rig:
@@ -96,7 +97,7 @@ class Rig:
         self, episode: Episode, rate_hz: float, stale_s: float = MonitorSettings.stale_s
     ) -> Iterator[Observation]:
         """The observations that a monitor with these settings would decide on."""
-        aligner = Aligner(self.cameras, self.joints, self.robot, rate_hz, stale_s)
+        aligner = Aligner(self.cameras, self.joints, self.robot, rate_hz, stale_s, self.learned)
         for sample in self.samples(episode):
             aligner.add(sample)
             if observation := aligner.poll():

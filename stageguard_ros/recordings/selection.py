@@ -22,7 +22,13 @@ _INFRARED = re.compile(r"/(ir|infra\d|infrared_?\d?)/", re.IGNORECASE)
 # What image_transport and video drivers add to a camera's topic, the cheapest to read first.
 _TRANSPORTS = ("compressed", "ffmpeg", "foxglove", "h264", "h265", "hevc", "video")
 _BOILERPLATE = re.compile(r"observation|obs|images?|image_\w+|compressed|camera")
-_USUAL_JOINTS = ("observation.state", "joint_states", "gripper_states")
+_USUAL_JOINTS = (
+    "observation.state",
+    *("joint_states", "gripper_states"),  # LIBERO
+    *(f"robot{n}_{part}" for n in (0, 1) for part in ("joint_pos", "gripper_qpos")),  # robomimic
+    *("joint_pos", "gripper_pos"),  # Isaac Lab
+    "qpos",  # ALOHA
+)
 
 
 def camera_name(stream: str) -> str:

@@ -39,7 +39,9 @@ def check_robot(
 ) -> Iterator[Finding]:
     keep_large_blocks()
     spec = student.spec
-    aligner = Aligner(spec.cameras, spec.joint_names, robot, rate_hz, MonitorSettings.stale_s)
+    aligner = Aligner(
+        spec.cameras, spec.joint_names, robot, rate_hz, MonitorSettings.stale_s, spec.joints
+    )
 
     def store(samples: Iterable[Sample]) -> None:
         for sample in samples:

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,9 +7,10 @@ import pytest
 from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.perception.angles import on_one_turn
 from stageguard_ros.core.perception.inputs import JointSpec, demonstrated_ranges
+from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.runtime.bundle import Bundle
-from support.scripted import frame, joints
+from support.scripted import SPEC, ScriptedStudent, frame, joints, monitor_of
 
 TIMES = np.arange(80) / 10
 SWING = -0.3 + 1.5 * np.sin(TIMES)  # It starts below 0, and crosses it three times.
@@ -117,6 +119,24 @@ def test_the_demonstrated_ranges_are_recovered_from_the_shipped_student():
     ranges = demonstrated_ranges(Bundle.find("").manifest.inputs.joints)
     assert "panda_finger_joint1" not in ranges
     assert ranges["panda_joint4"] == pytest.approx((-3.07, -0.71), abs=0.01)
+
+
+def test_the_monitor_shows_its_student_and_conditions_the_same_whether_or_not_a_joint_wraps():
+    stage = {"name": "up", "instruction": "up", "conditions": {"a": {"above": 1}}}
+    task = Task.from_dict({"name": "t", "stages": [stage]})
+
+    def run(angles):
+        student = ScriptedStudent(replace(SPEC, joints=tuple(learned(-1.8, 1.2))))
+        student.done = {"up"}
+        moments = zip(TIMES, angles, strict=True)
+        samples = [each for t, a in moments for each in (joints(t, a=a), frame(t))]
+        updates = monitor_of(student, task).run(samples)
+        events = [(t.kind.value, t.time_s) for update in updates for t in update.transitions]
+        return events, np.array([view.joints for view in student.views]).tolist()
+
+    clean = run(SWING)
+    assert [(kind, time_s > 1) for kind, time_s in clean[0]] == [("advance", True)]
+    assert run(from_zero(SWING)) == clean
 
 
 def gathered(*episodes):

@@ -62,6 +62,13 @@ def test_outcomes_find_their_recordings_as_a_spreadsheet_saves_the_names(tmp_pat
     assert [each.outcome.succeeded for each in found] == [False, True] * 3
 
 
+def test_labels_without_the_apostrophe_match_as_the_release_wrote_them(tmp_path):
+    paths = record(tmp_path, ["#3 retry"])
+    (tmp_path / "l.csv").write_text(f"{sliding.HEADER}#3 retry,halfway,0,0.5\n#0,across,0.5,1\n")
+    (found,) = sources(paths, str(tmp_path / "l.csv"))
+    assert [label.stage for label in found.truth.labels] == ["halfway"]
+
+
 def test_two_names_that_a_file_cannot_tell_apart_are_refused(cli, tmp_path):
     paths = record(tmp_path, ["a b", "a  b"])
     assert "cannot tell 'a b' from 'a  b'" in cli("label", *paths, "--task", "task.yaml").err

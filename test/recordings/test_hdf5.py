@@ -145,3 +145,16 @@ def test_a_missing_compression_plugin_is_named(tmp_path):
         file.create_dataset("observations/images/top", FRAMES.shape, "u1", **options)
     with pytest.raises(StageGuardError, match="filter 32001, which is not installed"):
         read(episode_of(tmp_path / "a.h5"))
+
+
+@pytest.mark.parametrize(
+    ("joints", "others"),
+    [
+        (("robot0_gripper_qpos", "robot0_joint_pos"), ("object", "robot0_joint_vel")),
+        (("gripper_pos", "joint_pos"), ("cube_positions", "joint_vel")),
+    ],
+)
+def test_a_simulators_object_poses_and_velocities_are_no_joints(tmp_path, joints, others):
+    arrays = {"cam": FRAMES, **dict.fromkeys((*joints, *others), np.zeros((4, 2)))}
+    streams = episode_of(datasets.write_demos(tmp_path / "a.h5", arrays, ROBOMIMIC)).streams()
+    assert select_all(streams, Robot()).joints == joints

@@ -101,3 +101,14 @@ def test_a_stored_audit_is_not_reused_once_they_change(cli, tmp_path):
         flags = ("--robot", "robot.yaml", "--out", "out", "--workers", 1, "--no-explain", "--json")
         ends_s.append(cli("audit", "a.h5", *flags).json["episodes"][0]["runs"][0]["end"])
     assert ends_s == [0.8, 1.6]
+
+
+@pytest.mark.parametrize("command", ["train", "distill", "eval", "qa build", "compare"])
+def test_commands_that_pair_recordings_with_labels_or_policies_obey_them(cli, tmp_path, command):
+    for name in ("old/front", "old/wrist", "new/front", "new/wrist"):
+        datasets.write_video(tmp_path / f"{name}.mp4", datasets.numbered_frames(0, 2))
+    (tmp_path / "robot.yaml").write_text("recordings: {grouping: files}")
+    labelled = ("--task", example.TASK, "--labels", example.LABELS)
+    more = ("new",) if command == "compare" else labelled
+    flags = ("--robot", "robot.yaml", "--episodes", "absent", "--out", "out")
+    assert "they run from front to wrist" in cli(*command.split(), "old", *more, *flags).err

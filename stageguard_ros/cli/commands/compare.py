@@ -48,8 +48,9 @@ def run(args: Namespace) -> int:
     from stageguard_ros.files.atomic import write_bytes, write_json
 
     options.check_fleet(args)
-    bundle, groups = Bundle.find(args.model), find_groups(args.folders, args.episodes)
+    bundle = Bundle.find(args.model)
     job = options.job_from(args, bundle, keep_stills=True, explain=False)
+    groups = find_groups(args.folders, args.episodes, job.robot.recordings)
     sources, catalogue = find_outcomes(groups, args.outcomes, job.task), catalogue_of(groups)
     check_free(args.out, (COMPARISON, COMPARISON_PAGE))
     with Store(args.out, job, bundle.digest, _stored_audits(args)) as store:

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -128,13 +129,14 @@ def _data(args: Namespace, bundle: Bundle) -> tuple[LabelledData, LabelledData]:
     rig, labels = rig_for(bundle, load_robot(args.robot)), args.labels or ()
     if not (labels or args.outcomes):
         raise StageGuardError("there is nothing to score against; give --labels or --outcomes")
-    test = labelled_sources(args.recordings, args.episodes, tasks, labels, args.outcomes or ())
+    sources = partial(labelled_sources, overrides=rig.own.recordings)
+    test = sources(args.recordings, args.episodes, tasks, labels, args.outcomes or ())
     training: list[Source] = []
     if args.train or args.train_episodes:
         if not (labels := args.train_labels or labels):
             raise StageGuardError("baselines learn from stage labels; give --train-labels")
         paths = args.train or args.recordings
-        training = labelled_sources(paths, args.train_episodes, tasks, labels)
+        training = sources(paths, args.train_episodes, tasks, labels)
         check_completed(LabelledData(tuple(training), rig))
     taught = {(each.entry.episode.files, each.entry.id) for each in training}
     if both := [s.entry.id for s in test if (s.entry.episode.files, s.entry.id) in taught]:

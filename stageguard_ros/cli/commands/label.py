@@ -59,8 +59,8 @@ def _read(args: Namespace, task: Task) -> tuple[list[Review], Rows, Proposer]:
     from stageguard_ros.labelling.review import review
     from stageguard_ros.recordings.labels.source import LabelSource
 
-    robot, known = load_robot(args.robot), args.labels and LabelSource(args.labels, task)
-    entries = options.catalogue_from(args).entries
+    robot, entries = load_robot(args.robot), options.catalogue_from(args).entries
+    known = args.labels and LabelSource(args.labels, task, entries)
     bundle = args.model and Bundle.open(args.model)
     reviews, proposer = review(entries, task, robot, args.gripper, known, bundle)
     return reviews, known.rows_apart_from(entries) if known else {}, proposer

@@ -70,7 +70,10 @@ def _recordings(args: Namespace) -> list[Recording]:
 
     tasks = [load_task(path) for path in args.task]
     if args.labels or len(tasks) > 1:
-        sources = labelled_sources(args.recordings, args.episodes, tasks, args.labels)
+        overrides = load_robot(args.robot).recordings
+        sources = labelled_sources(
+            args.recordings, args.episodes, tasks, args.labels, overrides=overrides
+        )
         recordings = [Recording(s.truth.task.name, s.entry, s.truth) for s in sources]
     else:
         name = tasks[0].name if tasks else args.recordings[0].resolve().name

@@ -82,7 +82,13 @@ def _data(args: Namespace, old: Bundle | None) -> LabelledData:
         raise StageGuardError("the bundle of --init reads joints; leave out --no-joints or --init")
     tasks = [old.task(each) for each in args.task or [""]] if old else [*map(load_task, args.task)]
     sources = labelled_sources(
-        args.recordings, args.episodes, tasks, labels, outcomes, feedback=True
+        args.recordings,
+        args.episodes,
+        tasks,
+        labels,
+        outcomes,
+        feedback=True,
+        overrides=robot.recordings,
     )
     rig = rig_for(old, robot) if old else Rig.of(sources[0].entry, robot, not args.no_joints)
     data = gather(sources, rig)

@@ -1,7 +1,6 @@
 """What `--labels` names: a labels file, or a place inside the recordings."""
 
 import logging
-import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,8 +9,8 @@ from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.plan.label_checks import label_warnings
 from stageguard_ros.core.plan.labels import Truth
 from stageguard_ros.core.plan.task import Task
+from stageguard_ros.files.episode_names import episode_cell
 from stageguard_ros.files.labels_file import LabelRow, load_rows
-from stageguard_ros.files.spreadsheet import episode_key
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.annotations import behavior_spans, keyframe_spans
 from stageguard_ros.recordings.labels.lerobot import index_spans, language_spans, sarm_spans
@@ -31,20 +30,16 @@ _TOPIC = "topic:"
 _log = logging.getLogger(__name__)
 
 
-def is_found_as(entry: Entry, name: str) -> bool:
-    """Whether a row that starts with `name` is read back as this episode's."""
-    cell = unicodedata.normalize("NFC", " ".join(name.split()))
-    return cell[:1] not in ("", "#") and bool(entry.look_up({episode_key(cell): True}))
-
-
 def name_in_files(entry: Entry) -> str:
-    """What labels and outcomes files call an episode: its id, or its number if that is misread."""
-    name = str(entry.id)
-    return name if entry.number is None or is_found_as(entry, name) else str(entry.number)
+    """What labels and outcomes files call an episode."""
+    return episode_cell(str(entry.id))
 
 
 class LabelSource:
-    def __init__(self, name: str, task: Task, warn: bool = True) -> None:
+    def __init__(
+        self, name: str, task: Task, entries: Sequence[Entry] = (), warn: bool = True
+    ) -> None:
+        """A row that names one of the `entries` is never taken for a comment."""
         self.name = name
         self._warn = warn
         self._task = task
@@ -53,7 +48,8 @@ class LabelSource:
         if name.startswith(_TOPIC):
             self._reader = partial(topic_spans, topic=name.removeprefix(_TOPIC))
         elif Path(name).is_file() or (Path(name).exists() and not self._reader):
-            self._reader, self._file = None, load_rows(Path(name), task)
+            names = [str(entry.id) for entry in entries]
+            self._reader, self._file = None, load_rows(Path(name), task, names)
         elif not self._reader:
             raise StageGuardError(
                 f"{name} does not exist; give a labels file, {_TOPIC}NAME, {listing(_READERS)}"
