@@ -190,6 +190,7 @@ def test_an_audits_folder_opens_whole_and_takes_a_new_audit(cli, files):
     assert [event.pop("diagnosis") for event in now["transitions"]] == [None, None]
     assert [event.pop("repetition") for event in now["transitions"]] == [0, 0]
     assert (now.pop("diagnoses"), now.pop("done_stills")) == ({}, {})
+    assert now.pop("cut") == "none"
     assert now == was
 
     options = ("--labels", "labels.csv", "--episodes", 1, "--parquet", "--out", "audit", "--json")

@@ -151,7 +151,10 @@ def add_robot(parser: ArgumentParser) -> None:
 
 
 def add_gripper(parser: ArgumentParser) -> None:
-    text = "A gripper in any topic or column, such as action[6]. Give it once for each arm."
+    text = (
+        "A gripper in any topic or column, such as action[6]. Give it once for each arm. "
+        "End it in =open or =closed to say how it starts."
+    )
     parser.add_argument("--gripper", action="append", default=[], metavar="SIGNAL", help=text)
 
 

@@ -44,12 +44,12 @@ def file_stamps(paths: Iterable[Path]) -> list[object]:
     return stamps
 
 
-def cached_reply(path: Path, ask: Callable[[], str], **notes: str) -> str:
+def cached_reply(path: Path, ask: Callable[[], str]) -> str:
     """A model's reply costs money and owes nothing to our code, so its key has no code version."""
     with suppress(OSError, *DAMAGED):
         if isinstance(kept := json.loads(path.read_bytes())["reply"], str) and kept.strip():
             return kept
     reply = ask()
     if reply.strip():  # An empty one was cut short, and a larger limit should ask again.
-        write_json(path, {"version": REPLY_VERSION, **notes, "reply": reply})
+        write_json(path, {"version": REPLY_VERSION, "reply": reply})
     return reply

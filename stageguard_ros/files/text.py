@@ -9,6 +9,9 @@ from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
 
+# Normalising a run of accents takes quadratic time. Nothing combines with the ASCII after it.
+_PIECE = re.compile(r"(?s).{1,200}(?=[\x00-\x7f]|\Z)|.{200}")
+
 
 def legible(text: str) -> str:
     """Python holds a file name's bytes that are not UTF-8 as surrogates, which no encoding takes.
@@ -45,4 +48,4 @@ def read_text(path: Path, max_bytes: int) -> str:
     if "\0" in text:
         raise StageGuardError("is not a text file; save it as UTF-8 text")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").rstrip("\x1a")
-    return unicodedata.normalize("NFC", text)
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _PIECE.findall(text))

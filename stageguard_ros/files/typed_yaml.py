@@ -58,9 +58,9 @@ class _TextLoader(yaml.SafeLoader):
 
 
 for _name in ("bool", "int", "float", "timestamp", "value"):
-    _TextLoader.add_constructor(_TAG + _name, yaml.SafeLoader.construct_yaml_str)
+    _TextLoader.add_constructor(_TAG + _name, lambda loader, node: loader.construct_scalar(node))
 for _name in ("binary", "omap", "pairs", "set"):
-    _TextLoader.add_constructor(_TAG + _name, yaml.SafeLoader.construct_undefined)
+    _TextLoader.add_constructor(_TAG + _name, _TextLoader.construct_undefined)
 
 
 def _checked_text(text: str, line: str) -> str:

@@ -6,8 +6,6 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from tqdm import tqdm
-
 from stageguard_ros.audit.compatibility import rig_for
 from stageguard_ros.audit.result import Still
 from stageguard_ros.audit.stills import Stills
@@ -18,6 +16,7 @@ from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import Observation
 from stageguard_ros.files.episode_names import check_names_differ, episode_cell
 from stageguard_ros.files.labels_file import MODEL_LABELLED, RULE_DERIVED, LabelRow
+from stageguard_ros.files.progress import progress
 from stageguard_ros.labelling.proposals.features import Appearance
 from stageguard_ros.labelling.proposals.proposers import FromMonitor, FromRecordings, Proposer, Rows
 from stageguard_ros.labelling.signals import Signals, read_signals, with_joints_on_one_turn
@@ -86,7 +85,8 @@ def review(
     rig = rig_for(bundle, robot) if bundle else Rig.of(entries[0], robot)
     most = max(_FEWEST_STILLS, _STILLS_IN_ALL // len(entries))
     read = [
-        _read(rig, entry, grippers, most) for entry in tqdm(entries, desc="Reading", unit="episode")
+        _read(rig, entry, grippers, most)
+        for entry in progress(entries, desc="Reading", unit="episode")
     ]
     signals = with_joints_on_one_turn([each for _, each, _ in read], rig)
     tracks = measure_tracks(signals, rig.robot)

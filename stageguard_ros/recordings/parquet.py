@@ -27,8 +27,8 @@ def parquet() -> ModuleType:
 def opened(path: Path) -> Iterator[Any]:
     failures = (arrow().ArrowException, OSError)
     try:
-        with parquet().ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
-            yield file
+        with path.open("rb") as stream:  # Arrow opens no path that is not UTF-8.
+            yield parquet().ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except failures as error:
         raise StageGuardError(
             f"{path} is damaged or missing ({error}); download it again"

@@ -19,6 +19,7 @@ from stageguard_ros.core.overrides import Orientation
 from stageguard_ros.core.samples import NS_PER_S, Pixels
 from stageguard_ros.recordings.bags.storage import Warn, cut_short
 from stageguard_ros.recordings.libraries import require
+from stageguard_ros.recordings.truncation import ends_early
 from stageguard_ros.recordings.view import View
 from stageguard_ros.sensors.raw_images import check_size
 
@@ -84,6 +85,9 @@ def pictures(
                     yield time_s - start_s, partial(_to_rgb, frame, stretch)
         except _av().FFmpegError:
             warn(cut_short(path))
+            return
+    if ends_early(path):
+        warn(cut_short(path))
 
 
 def _av() -> ModuleType:

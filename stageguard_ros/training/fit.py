@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from stageguard_ros.core.errors import StageGuardError
+from stageguard_ros.files.progress import progress
 from stageguard_ros.runtime.prompts import PromptWriter
 from stageguard_ros.training.checkpoint import Checkpoint
 from stageguard_ros.training.data.examples import Examples
@@ -66,7 +66,15 @@ class Fitter:
         accelerator.wait_for_everyone()
 
         quiet = not hardware.is_first
-        bar = tqdm(range(first, total), title, total, initial=first, mininterval=1, disable=quiet)
+        bar = progress(
+            range(first, total),
+            desc=title,
+            total=total,
+            unit="step",
+            initial=first,
+            mininterval=1,
+            disable=quiet,
+        )
         losses, average = Losses(wrapped, self.writer, hardware), 0.0
         for step in bar:
             # Each step has its own seed, so that a resumed training is the uninterrupted one.

@@ -6,11 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from stageguard_ros.core.errors import StageGuardError, listing, located
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.evaluation.comparison import seen_in_training
+from stageguard_ros.evaluation.cuts import cut_of
 from stageguard_ros.evaluation.markdown import EVENTS, MARKS, RUNS, table
 from stageguard_ros.evaluation.metrics import (
     Counts,
@@ -22,6 +21,7 @@ from stageguard_ros.evaluation.metrics import (
     verdict_figures,
 )
 from stageguard_ros.evaluation.replay import Trace
+from stageguard_ros.files.progress import progress
 from stageguard_ros.recordings.labelled import LabelledData, Source, evenly_spread, never_completed
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
@@ -90,7 +90,7 @@ def compare(old: Bundle, new: Bundle, data: LabelledData, tolerance_s: float) ->
     for title, bundle in (("Old", old), ("New", new)):
         with closing(BundleStudent(bundle)) as student:
             counts = Counts()
-            for source in tqdm(
+            for source in progress(
                 data.sources, desc=f"Running the {title.lower()} one", unit="episode"
             ):
                 with located(f"episode {source.entry.id}"):
@@ -110,7 +110,9 @@ def _count(
     run = Trace.record(student, source.truth.task, stream, RECORDED).replay(student.thresholds)
     counts = count_marks(source.marks, run.events, tolerance_s)
     if source.truth.labels or source.outcome:
-        counts.update(count_verdict(source.true_run, run.statuses, run.events))
+        counts.update(
+            count_verdict(source.true_run, run.statuses, run.events, cut_of(source.entry.episode))
+        )
     if source.truth.labels:
         counts.update(count_events(source.truth, run.events, tolerance_s))
     return counts

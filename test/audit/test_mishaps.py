@@ -84,6 +84,12 @@ def test_policies_may_have_latin_1_names(cli, tmp_path):
     assert r"<title>caf\xe9 or new" in (tmp_path / "out" / "compare.html").read_text()
 
 
+def test_a_data_set_is_read_from_a_folder_with_a_latin_1_name(cli, tmp_path):
+    datasets.write_lerobot_3(tmp_path / "data", [3]).rename(tmp_path / LATIN)
+    result = cli("inspect", LATIN, "--json")
+    assert (result.status, {topic["count"] for topic in result.json["topics"]}) == (0, {3})
+
+
 def test_one_file_that_cannot_be_written_costs_no_other(cli, tmp_path):
     for name in "ab":
         write_run(tmp_path / "runs" / f"{name}.mcap")
@@ -135,6 +141,14 @@ def test_a_cut_in_a_split_bags_first_part_may_have_ended_any_run(tmp_path):
         entry.episode.streams()
         found.append(cut_of(entry.episode))
     assert found == [Cut.NONE, Cut.END, Cut.ANYWHERE]
+
+    parts = {"relative_file_paths": [f"whole_{part}.mcap" for part in range(3)]}
+    (tmp_path / "whole/metadata.yaml").write_text(
+        json.dumps({"rosbag2_bagfile_information": parts})
+    )
+    (entry,) = find_episodes([tmp_path / "whole"]).entries
+    entry.episode.streams()
+    assert cut_of(entry.episode) is Cut.ANYWHERE
 
 
 def status(run, state=State.TRACKING, time_s=0.0):

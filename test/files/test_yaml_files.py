@@ -6,6 +6,7 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.files.yaml_files import load_robot, load_task, parse_task
 from support import example
+from support.caps import capped
 
 STAGE = "name: t\nstages:\n- name: a\n  instruction: "
 LISTS = ", ".join(f"&a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(9))
@@ -88,3 +89,11 @@ def test_a_bad_robot_file_is_refused_with_its_cause(tmp_path, text, message):
     (tmp_path / "robot.yaml").write_text(text)
     with pytest.raises(StageGuardError, match=message):
         load_robot(tmp_path / "robot.yaml")
+
+
+def test_decomposed_accents_are_composed_and_an_endless_run_of_them_is_refused(tmp_path):
+    (path := tmp_path / "task.yaml").write_text(STAGE + "e\u0301" * 500, encoding="utf-8")
+    assert load_task(path).leaves[0].instruction == "\xe9" * 500
+    path.write_text(STAGE + "\u0301\u0323" * 250_000, encoding="utf-8")
+    with capped(), pytest.raises(StageGuardError, match="over 10000 characters"):
+        load_task(path)

@@ -204,3 +204,8 @@ def test_inspect_gives_each_signals_range_and_trouble(cli, data_set, tmp_path):
     assert "efforts: turn, slide" in text
     assert "Signal push reads from 5 to 5, at 67% of decisions" in text
     assert "cannot read door: the recording has nothing on the column door" in text
+
+
+def test_a_relative_topic_is_found_under_the_bags_namespace(tmp_path):
+    path = write(tmp_path, *camera(), ("/cell/r2/on", T0 - 1, signals.switch(True)))
+    assert read(path, topic="on")[0] == 1

@@ -2,7 +2,9 @@ import av
 import numpy as np
 import pytest
 
+from stageguard_ros.recordings.bags.storage import was_cut_short
 from stageguard_ros.recordings.truncation import ends_early
+from stageguard_ros.recordings.video import pictures
 
 FORMS = {
     "a.mkv": {},
@@ -27,3 +29,6 @@ def test_a_video_that_lost_its_end_is_told_from_a_whole_one(tmp_path, name):
         path.write_bytes(content)
         found.append(ends_early(path))
     assert found == [False, False, True]
+    if name != "a.mov":  # Its index was at the end.
+        assert [*pictures(path, (warnings := []).append)]
+        assert was_cut_short(warnings)

@@ -3,18 +3,17 @@
 import json
 import random
 import shutil
-import time
 import tracemalloc
 
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.runtime.bundle import Bundle
+from support.caps import capped
 
 SHIPPED = Bundle.find()
 TEXT = (SHIPPED.folder / "bundle.json").read_text()
-# Far above the real cost, so that only a runaway reaches them.
-CAP_S, CAP_BYTES = 5.0, 100e6
+CAP_BYTES = 100e6  # Far above the real cost.
 
 SCALARS = ["null", "true", "0", "-1", "0.5", "1e999", "-1e-999", "NaN", "-Infinity", "9" * 5000]
 SCALARS += [str(2**31), str(10**39), "1e300", '""', '"128"', '"../x"', r'"\u0000"', r'"\ud83d"']
@@ -31,9 +30,10 @@ def folder(tmp_path_factory):
 def refusal(folder, content):
     """Empty if it is read."""
     (folder / "bundle.json").write_bytes(content)
-    started_s, message = time.process_time(), ""
+    message = ""
     try:
-        manifest = Bundle.find(folder).manifest
+        with capped():
+            manifest = Bundle.find(folder).manifest
     except StageGuardError as error:
         message = str(error).replace(str(folder), "")
         assert "bundle.json" in message
@@ -42,7 +42,6 @@ def refusal(folder, content):
         sizes = manifest.image_size, manifest.text_tokens, manifest.inputs.joint_features
         assert sizes == (128, 48, 33)
         assert 0 <= manifest.calibration.apply(0.5) <= 1
-    assert time.process_time() - started_s < CAP_S
     return message
 
 

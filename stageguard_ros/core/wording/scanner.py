@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 
 Words = tuple[str, ...]
 Table = Mapping[Words, str]
@@ -17,6 +18,7 @@ _PAUSES = frozenset(",.;:!?()\u2013\u2014")
 _LOOKALIKES = str.maketrans("\u2018\u2019\u02bc`\u00b4\u2010\u2011\u2212", "'''''---")
 
 
+@lru_cache(maxsize=256)
 def _normalised(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).replace("->", "\u2192")
     return "".join(each for each in text if unicodedata.category(each) != "Cf")

@@ -6,14 +6,13 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 
-from tqdm import tqdm
-
 from stageguard_ros.core.errors import listing, located
 from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.evaluation.replay import Trace
 from stageguard_ros.files.labels_file import LabelRow
+from stageguard_ros.files.progress import progress
 from stageguard_ros.labelling.proposals import few_shot, monitored, rules
 from stageguard_ros.labelling.proposals.features import Appearance, Features, measure_features
 from stageguard_ros.labelling.signals import Signals
@@ -76,7 +75,7 @@ class FromMonitor:
         with closing(BundleStudent(bundle)) as student:
             for warning in student.check(task):
                 _log.warning("Warning: %s", warning)
-            for entry in tqdm(entries, desc="Monitoring", unit="episode"):
+            for entry in progress(entries, desc="Monitoring", unit="episode"):
                 with located(f"episode {entry.id}"):
                     rig.check(task, entry.episode)
                     trace = Trace.record(

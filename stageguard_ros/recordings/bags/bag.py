@@ -17,7 +17,15 @@ from stageguard_ros.recordings.bags.definitions import standard_types
 from stageguard_ros.recordings.bags.messages import defined_message, ros1_as_cdr, standard_message
 from stageguard_ros.recordings.bags.ros1_storage import Ros1Storage
 from stageguard_ros.recordings.bags.sqlite_storage import SqliteStorage
-from stageguard_ros.recordings.bags.storage import ROS1, Contents, Record, Storage, Topic, Warn
+from stageguard_ros.recordings.bags.storage import (
+    ROS1,
+    Contents,
+    Record,
+    Storage,
+    Topic,
+    Warn,
+    cut_short,
+)
 from stageguard_ros.recordings.episode import Content, Selection, Stream
 from stageguard_ros.recordings.libraries import require
 from stageguard_ros.sensors.intake import (
@@ -196,6 +204,7 @@ class Bag:
     def _contents(self) -> Contents:
         if absent := _absent_parts(self.files):
             self._warn(f"metadata.yaml lists parts that are missing: {listing(absent)}")
+            self._warn(cut_short(Path(absent[0])))
         if not any(path.stat().st_size for path in self.files):
             raise StageGuardError(f"{self.files[0]} is empty; the recorder wrote nothing")
         return Contents.of(storage.contents() for storage in self._storages())

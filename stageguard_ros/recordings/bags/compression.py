@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from stageguard_ros.files.atomic import writing
 from stageguard_ros.recordings.libraries import require
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -40,7 +41,8 @@ def unwrapped_file(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="stageguard-") as folder:
         plain = Path(folder) / path.stem
         # What was written before an error is read as a file cut short.
-        with path.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
+        with writing(plain), path.open("rb") as source, plain.open("wb") as target:
             reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
-            shutil.copyfileobj(reader, target)
+            with suppress(zstandard.ZstdError):
+                shutil.copyfileobj(reader, target)
         yield plain

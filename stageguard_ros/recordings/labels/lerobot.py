@@ -10,7 +10,7 @@ from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.spans import Span, between_changes
 from stageguard_ros.recordings.lerobot import LeRobotEpisode
-from stageguard_ros.recordings.parquet import arrow, parquet
+from stageguard_ros.recordings.parquet import opened
 
 
 def as_lerobot(entry: Entry) -> LeRobotEpisode:
@@ -45,10 +45,10 @@ def sarm_spans(entry: Entry, level: str) -> list[Span]:
 def index_spans(entry: Entry) -> list[Span]:
     """A number on each frame. -1 marks a frame that has no subtask."""
     episode, path = as_lerobot(entry), entry.path / "meta" / "subtasks.parquet"
-    failures = (OSError, KeyError, arrow().ArrowException)
     try:
-        names = {row["subtask_index"]: _name(row) for row in parquet().read_table(path).to_pylist()}
-    except failures as error:
+        with opened(path) as file:
+            names = {row["subtask_index"]: _name(row) for row in file.read().to_pylist()}
+    except (StageGuardError, KeyError) as error:
         raise StageGuardError(
             f"cannot read the subtasks' names from {path}; download it, or choose another --labels"
         ) from error

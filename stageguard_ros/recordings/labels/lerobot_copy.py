@@ -19,7 +19,7 @@ from stageguard_ros.files.labels_file import MODEL_LABELLED
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.lerobot import language_spans
 from stageguard_ros.recordings.lerobot import LeRobotEpisode
-from stageguard_ros.recordings.parquet import arrow, parquet
+from stageguard_ros.recordings.parquet import arrow, opened, parquet
 
 RECORD, RECORD_VERSION = "meta/stageguard.json", 1
 
@@ -133,10 +133,11 @@ def _files(root: Path) -> Iterator[Path]:
 def _rewrite(source: Path, target: Path, subtasks: Mapping[int, Subtasks]) -> None:
     pa, pq = arrow(), parquet()
     try:
-        table = pq.read_table(source)
+        with opened(source) as file:
+            table = file.read()
         numbers = table["episode_index"].to_pylist()
         schema = _with_language(table.slice(0, 0), None).schema
-        with pq.ParquetWriter(target, schema) as writer:
+        with target.open("wb") as stream, pq.ParquetWriter(stream, schema) as writer:
             start = 0
             for number, frames in groupby(numbers):  # LeRobot keeps a row group for each episode.
                 episode = table.slice(start, len(list(frames)))

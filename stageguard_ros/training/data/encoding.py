@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
-from tqdm import tqdm
 
 from stageguard_ros.core.errors import located
 from stageguard_ros.core.samples import Pixels
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.files.atomic import atomic_file, write_bytes
 from stageguard_ros.files.cache import result_key
+from stageguard_ros.files.progress import progress
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.runtime import done_frames
@@ -72,7 +72,7 @@ class Encoder:
         ]
         jobs = [(n, source, self._folder / stems[n]) for n, source in enumerate(data.sources)]
         share = jobs[accelerator.process_index :: accelerator.num_processes]
-        for number, source, stem in tqdm(
+        for number, source, stem in progress(
             share, desc="Encoding", unit="episode", disable=not self._hardware.is_first
         ):
             if not stem.with_suffix(".moments").exists():

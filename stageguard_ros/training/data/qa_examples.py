@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.multiple_choice import Trait, question_view, statements
 from stageguard_ros.core.perception.student import Student
 from stageguard_ros.core.samples import Floats, Pixels
+from stageguard_ros.files.progress import progress
 from stageguard_ros.qa.families import FAMILIES
 from stageguard_ros.qa.records import TEST, TRAIN, Record, parse_answer, read_records
 from stageguard_ros.qa.respondents import StudentRespondent
@@ -71,7 +71,7 @@ class QaExamples:
         ]
         self._rows: dict[str, int] = {}
         with scratch.open("wb") as stream:
-            for record in tqdm(records, desc="Encoding", unit="question"):
+            for record in progress(records, desc="Encoding", unit="question"):
                 pictures = record.pictures(questions.folder)
                 for name, picture in zip(record.images, pictures, strict=True):
                     if name not in self._rows:

@@ -10,6 +10,7 @@ from stageguard_ros.evaluation.baselines.settings import TITLES, BaselineSetting
 from stageguard_ros.evaluation.calibration import calibrate
 from stageguard_ros.evaluation.clips import Clip
 from stageguard_ros.evaluation.comparison import STUDENT
+from stageguard_ros.evaluation.cuts import cut_of
 from stageguard_ros.evaluation.metrics import Score
 from stageguard_ros.evaluation.predictors import CalibratedBaseline
 from stageguard_ros.recordings.labelled import Source
@@ -58,5 +59,7 @@ def validate(
         for title, made in runs.items():
             for (source, _), run in zip(its, made, strict=True):
                 name = f"{task.name}/{source.entry.id}"
-                scores[title].add(name, source.truth, source.true_run, run)
+                scores[title].add(
+                    name, source.truth, source.true_run, run, cut_of(source.entry.episode)
+                )
     return Validation(calibration, scores)
