@@ -30,6 +30,7 @@ class Stream:
     rate_from: str = ""  # Where `rate_hz` came from.
     orientation: str = ""  # What is done to a camera's images to set them upright.
     orientation_from: str = ""
+    file_stem: str = ""  # Of a video. An older bundle or robot file names its camera so.
 
 
 @dataclass(frozen=True)

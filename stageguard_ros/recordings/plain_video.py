@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +51,7 @@ class VideoEpisode:
             rate_hz = float(1 / steps_s.mean())
             origin += f", which are {steps_s.min():.3f} to {steps_s.max():.3f} s apart"
         stream = Stream(name, "video", len(times_s), Content.CAMERA, (), rate_hz, rate_from=origin)
-        return self._view(name).describe(stream)
+        return self._view(name).describe(replace(stream, file_stem=self.videos[name].stem))
 
     def _frames(self, camera: str, name: str) -> Iterator[Frame]:
         view, rate_hz = self._view(name), self.overrides.rate_hz

@@ -171,7 +171,9 @@ def _camera(
 ) -> str:
     candidates = _cameras(streams)
     binding = [] if alone and is_lone_video(streams) else _sources(name, robot)
-    found = _find(binding or _sources(name, hint), _names(streams, Content.CAMERA), namespace)[:1]
+    wanted = binding or _sources(name, hint)
+    found = _find(wanted, _names(streams, Content.CAMERA), namespace)[:1]
+    found = found or [stream.name for stream in streams if stream.file_stem in wanted]
     if not found and not binding:
         inside = [each for each in candidates if namespace == "/" or each.startswith(namespace)]
         found = [each for each in inside if camera_name(each.removeprefix(namespace)) == name]

@@ -127,6 +127,7 @@ class _Folder:
 
     def __init__(self, folder: Path, names: Mapping[Path, Name]) -> None:
         self._names = names
+        self._folder = folder
         self._is_named_as_run = bool(Name(folder.name).run_numbers)
         self._length_s = cache(_length_or_nan_s)
 
@@ -185,8 +186,24 @@ class _Folder:
             is_doubtful = True
         if not is_doubtful:
             return [lone_run(path, "the files' names") for path in videos]
+        if len(videos) == len(self._names) and self._recur_as_cameras():
+            return [_guessed({path: Split("", name.text) for path, name in self._names.items()})]
         warning = f"videos of equal length are taken for separate runs; {_TO_JOIN}"
         return [lone_run(path, "a guess by the files' names", warning) for path in videos]
+
+    def _recur_as_cameras(self) -> bool:
+        """A neighbouring folder has the same names, and no number in them can be a run's."""
+        names = self._names.values()
+        numbers = [word for name in names for word in name.words if word.isdecimal()]
+        if len(set(numbers)) < len(numbers) or any(name.run_numbers for name in names):
+            return False
+        if len(names) > _MOST_CAMERAS or not self._are_equal(self._names):
+            return False
+        files = [path.relative_to(self._folder) for path in self._names]
+        with suppress(OSError):
+            others = (each for each in self._folder.parent.iterdir() if each != self._folder)
+            return any(all((other / file).is_file() for file in files) for other in others)
+        return False
 
     def _readings(self, videos: Sequence[Path]) -> Iterator[tuple[Sequence[Splits], bool]]:
         """Each way to make runs with the same cameras of them all, and whether it is likely."""

@@ -3,7 +3,9 @@ from functools import cache
 import pytest
 
 from stageguard_ros.core.overrides import Overrides
+from stageguard_ros.core.robot import CameraSource, Robot
 from stageguard_ros.recordings.catalogue import find_episodes
+from stageguard_ros.recordings.selection import select_for
 from support import datasets
 
 
@@ -104,6 +106,11 @@ def test_cameras_are_joined_run_by_run(group, names, runs):
         ("ep0_alpha ep0_beta ep1_alpha ep1_beta", "ep0=alpha+beta ep1=alpha+beta"),
         ("alpha_0 alpha_1:12 beta_0 beta_1:12", "0=alpha+beta 1=alpha+beta"),
         ("ep0_8412 ep0_9377 ep1_8412:12 ep1_9377:12", "ep0=8412+9377 ep1=8412+9377"),
+        ("ok/vorne ok/hinten bad/vorne bad/hinten", "bad=hinten+vorne ok=hinten+vorne"),
+        (
+            "a/ext_1 a/ext_2 a/wrist b/ext_1 b/ext_2 b/wrist",
+            "a=ext_1+ext_2+wrist b=ext_1+ext_2+wrist",
+        ),
         ("monday tuesday", None),
         ("front wrist:25", None),
         ("cam0 cam1:9", None),
@@ -134,3 +141,11 @@ def test_a_robot_file_settles_the_grouping(group, names, grouping, runs):
 def test_listed_cameras_that_no_name_has_are_pointed_out(group):
     runs, (warning,) = group("1_front 1_wrist", ("frnt", "wrst"))
     assert (runs, "frnt, wrst" in warning) == (apart("1_front 1_wrist"), True)
+
+
+def test_a_camera_is_still_found_by_the_whole_name_of_its_file(group, tmp_path):
+    group("ep3_front ep3_wrist")
+    streams = find_episodes([tmp_path / "day"]).entries[0].episode.streams()
+    older = Robot({name: CameraSource(column=name) for name in ("ep3_wrist", "ep3_front")})
+    found = select_for([*older.cameras], [], streams, Robot(), older).cameras
+    assert found == {"ep3_wrist": "wrist", "ep3_front": "front"}
