@@ -1,9 +1,10 @@
 SHELL := bash
 RUN := scripts/loopback.sh
 INPUTS := pyproject.toml scripts/setup.sh $(patsubst %,requirements/%.txt,cpu dev ros-wheels simulation)
-# The quick tests of what rests on the versions of Python, NumPy and the formats' libraries.
+# The quick tests of what rests on the versions of Python, NumPy and the formats' libraries. The
+# cases named for `train` and `eval` need an extra that a robot lacks.
 ROBOT_TESTS := test/test_install.py test/core/test_{aligner,lpu,monitor}.py test/files/test_yaml_files.py \
-	test/sensors test/recordings --ignore test/recordings/test_label_checks.py
+	test/sensors test/recordings -k 'not [train] and not [eval]'
 
 # Before 2.3, which needs Python 3.11, NumPy's own types refuse a bare `ndarray`.
 HAS_TYPES := .venv/bin/python -c 'import numpy; exit(numpy.lib.NumpyVersion(numpy.__version__) < "2.3.0")'

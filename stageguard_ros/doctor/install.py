@@ -117,7 +117,7 @@ def _python_traps(versions: Versions) -> Iterator[tuple[Level, str]]:
     # From 71, setuptools prefers an installed packaging to its own copy.
     setuptools, packaging = _release(versions, "setuptools"), _release(versions, "packaging")
     if setuptools >= (71,) and () < packaging < ((24, 2) if setuptools >= (77,) else (22,)):
-        text = f"setuptools {versions['setuptools']} needs a later packaging, or colcon build fails"
+        text = f"packaging is too old for setuptools {versions['setuptools']}, so builds can fail"
         level = Level.FAIL if packaging < (22,) else Level.WARN
         yield level, f"{text}; run pip install 'packaging>=24.2'"
     if ros and setuptools >= (80,):
