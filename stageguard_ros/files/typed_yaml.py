@@ -57,10 +57,14 @@ class _TextLoader(yaml.SafeLoader):
         return {"null" if key is None else key: value for key, value in mapping.items()}
 
 
+def _as_typed(loader: _TextLoader, node: Any) -> object:
+    return loader.construct_scalar(node)
+
+
 for _name in ("bool", "int", "float", "timestamp", "value"):
-    _TextLoader.add_constructor(_TAG + _name, lambda loader, node: loader.construct_scalar(node))
+    _TextLoader.add_constructor(_TAG + _name, _as_typed)
 for _name in ("binary", "omap", "pairs", "set"):
-    _TextLoader.add_constructor(_TAG + _name, _TextLoader.construct_undefined)
+    del _TextLoader.yaml_constructors[_TAG + _name]
 
 
 def _checked_text(text: str, line: str) -> str:
