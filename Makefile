@@ -23,11 +23,11 @@ demo: build
 	@echo "The same recording, audited without ROS:"
 	@.venv/bin/stageguard audit examples/stove_drop --labels examples/stove_drop.labels.csv --out out/demo
 
-# Two at a time, because many tests mostly wait for a recording to play. xdist's own order would
+# Three at a time on two cores, because many tests mostly wait for a recording to play. xdist's own order would
 # leave the files of a few long tests for last.
 test: .venv/dev.stamp
 	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint build
-	OMP_NUM_THREADS=1 $(RUN) python -m pytest -p xdist.plugin --numprocesses 2 --dist loadfile \
+	OMP_NUM_THREADS=1 $(RUN) python -m pytest -p xdist.plugin --numprocesses 3 --dist loadfile \
 		--no-loadscope-reorder --require-ros $(ARGS)
 
 test-lerobot: .venv-lerobot/stamp

@@ -70,7 +70,7 @@ def blur(pixels):
         (blur, "unlike the demonstrations"),
         (lambda pixels: pixels // 6, "far darker"),
         (
-            lambda pixels: datasets.numbered_frames(3, 9)[pixels.sum() % 9],
+            lambda pixels: datasets.numbered_frames(3, 9)[int(pixels.sum()) % 9],
             "unlike the demonstrations",
         ),
     ],

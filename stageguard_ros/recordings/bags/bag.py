@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from stageguard_ros.core.errors import StageGuardError, listing
+from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.samples import NS_PER_S, Sample
 from stageguard_ros.recordings.bags.compression import unwrap_message, unwrapped_file
 from stageguard_ros.recordings.bags.definitions import standard_types
@@ -24,7 +24,7 @@ from stageguard_ros.recordings.bags.storage import (
     Storage,
     Topic,
     Warn,
-    cut_short,
+    parts_missing,
 )
 from stageguard_ros.recordings.episode import Content, Selection, Stream
 from stageguard_ros.recordings.libraries import require
@@ -203,8 +203,7 @@ class Bag:
     @cached_property
     def _contents(self) -> Contents:
         if absent := _absent_parts(self.files):
-            self._warn(f"metadata.yaml lists parts that are missing: {listing(absent)}")
-            self._warn(cut_short(Path(absent[0])))
+            self._warn(parts_missing(absent))
         if not any(path.stat().st_size for path in self.files):
             raise StageGuardError(f"{self.files[0]} is empty; the recorder wrote nothing")
         return Contents.of(storage.contents() for storage in self._storages())

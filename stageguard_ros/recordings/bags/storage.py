@@ -8,11 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from stageguard_ros.core.errors import listing
+
 Warn = Callable[[str], None]
 
 ROS1 = "ros1"  # A topic's encoding, where ROS 2 has "cdr".
 
 _CUT_SHORT = " is cut short or damaged; the data before that point is used"
+_PARTS_MISSING = "metadata.yaml lists parts that are missing: "
 
 
 @dataclass(frozen=True)
@@ -77,5 +80,9 @@ def cut_short(path: Path) -> str:
     return path.name + _CUT_SHORT
 
 
+def parts_missing(names: Iterable[str]) -> str:
+    return _PARTS_MISSING + listing(names)
+
+
 def was_cut_short(warnings: Iterable[str]) -> bool:
-    return any(warning.endswith(_CUT_SHORT) for warning in warnings)
+    return any(each.endswith(_CUT_SHORT) or each.startswith(_PARTS_MISSING) for each in warnings)
