@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from stageguard_ros.cli.main import main
+from stageguard_ros.files.text import legible
 from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
@@ -29,6 +30,14 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.name != "test_train.py")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """xdist's workers die on captured output with a file name that is not UTF-8."""
+    report = yield
+    report.sections = [(title, legible(text)) for title, text in report.sections]
+    return report
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -31,8 +31,9 @@ def launch(peer, name, **arguments):
 
 
 def test_the_launch_file_activates_publishes_and_exits_cleanly_on_ctrl_c(peer):
-    process = launch(peer, "monitor.launch.py", journal=peer.folder / "journal.json")
+    process = launch(peer, "monitor.launch.py", journal=peer.folder / "journal.json", modle="x")
     peer.until(lambda: peer.progress)
+    assert "'modle' is no parameter, and is ignored; did you mean 'mode" in peer.log
     assert peer.lifecycle_state() == "active"
     peer.play(example.BAG)
     peer.until_state("finished")
