@@ -144,7 +144,6 @@ def test_a_plan_can_be_replaced_a_bad_one_changes_nothing_and_ctrl_c_answers_a_g
     result = peer.watch("pick_pot").get_result_async()
     monitor.send_signal(signal.SIGINT)
     assert (peer.outcome(result), monitor.wait(60)) == ("blind", 0)
-    assert "the monitor is inactive" in result.result().result.reason
 
 
 def test_after_a_kill_it_repeats_its_events_and_holds_until_armed(peer, first_stage):

@@ -3,11 +3,13 @@ import os
 import shutil
 import sys
 
+import onnx
 import pytest
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.runtime.assembly import assemble
+from stageguard_ros.runtime.backends.graph_file import load_graph
 from stageguard_ros.runtime.bundle import Bundle
 from support import example
 from support.disks import with_mounts
@@ -58,6 +60,12 @@ def cached(bundle, tmp_path, monkeypatch):
     monkeypatch.setenv("STAGEGUARD_CACHE", str(tmp_path / "cache"))
     entry = tmp_path / "cache" / "bundles" / bundle.folder.name
     return shutil.copytree(bundle.folder, entry, copy_function=os.link)
+
+
+def test_hard_linked_weights_are_read_as_onnx_reads_a_plain_copy(cached, tmp_path):
+    for name in ("vision.onnx", "vision.weights"):
+        shutil.copy(cached / name, tmp_path)
+    assert load_graph(cached / "vision.onnx") == onnx.load(tmp_path / "vision.onnx")
 
 
 def rewrite(path, text):

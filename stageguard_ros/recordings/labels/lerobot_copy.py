@@ -19,7 +19,7 @@ from stageguard_ros.files.labels_file import MODEL_LABELLED
 from stageguard_ros.recordings.catalogue import Entry
 from stageguard_ros.recordings.labels.lerobot import language_spans
 from stageguard_ros.recordings.lerobot import LeRobotEpisode
-from stageguard_ros.recordings.parquet import arrow, opened, parquet
+from stageguard_ros.recordings.parquet import arrow, parquet
 
 RECORD, RECORD_VERSION = "meta/stageguard.json", 1
 
@@ -133,8 +133,8 @@ def _files(root: Path) -> Iterator[Path]:
 def _rewrite(source: Path, target: Path, subtasks: Mapping[int, Subtasks]) -> None:
     pa, pq = arrow(), parquet()
     try:
-        with opened(source) as file:
-            table = file.read()
+        with source.open("rb") as original:
+            table = pq.read_table(original)
         numbers = table["episode_index"].to_pylist()
         schema = _with_language(table.slice(0, 0), None).schema
         with target.open("wb") as stream, pq.ParquetWriter(stream, schema) as writer:

@@ -15,13 +15,14 @@ def to_half_precision(path: Path) -> bytes:
     Norms, attention, rotary angles and the residual stream stay in fp32, where fp16 overflows.
     """
     try:
-        import onnx
         from onnx import TensorProto, helper, numpy_helper
+
+        from stageguard_ros.runtime.backends.graph_file import load_graph
     except ImportError as error:
         raise StageGuardError(
             "fp16 needs the onnx package; install StageGuard's `gpu` extra or use fp32"
         ) from error
-    model = onnx.load(path)
+    model = load_graph(path)
     graph = model.graph
     weights = {tensor.name: tensor for tensor in graph.initializer}
     nodes, halves = [], {}

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.runtime.backends.base import Tensors
+from stageguard_ros.runtime.backends.graph_file import load_graph
 
 _FLOAT = TensorProto.FLOAT
 _SMALLEST_SIDE = 512  # Narrower matrices are the trained ones, and cost little.
@@ -24,7 +24,7 @@ def to_eight_bits(path: Path, cases: Sequence[Tensors]) -> bytes:
     So each channel is centred and scaled by what it does in `cases`, and the weights make up for
     that. The range is still found anew for each token, so a strange image is not clipped.
     """
-    model = onnx.load(path)
+    model = load_graph(path)
     graph = _Rewriter(model.graph)
     users = defaultdict(list)
     for node in model.graph.node:
@@ -44,7 +44,7 @@ def to_eight_bits(path: Path, cases: Sequence[Tensors]) -> bytes:
 
 def _activations(path: Path, names: list[str], cases: Sequence[Tensors]) -> dict[str, Floats]:
     """[row, channel] for each name."""
-    model = onnx.load(path)
+    model = load_graph(path)
     model.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in names)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
