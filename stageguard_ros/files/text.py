@@ -48,4 +48,6 @@ def read_text(path: Path, max_bytes: int) -> str:
     if "\0" in text:
         raise StageGuardError("is not a text file; save it as UTF-8 text")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").rstrip("\x1a")
+    if unicodedata.is_normalized("NFC", text):
+        return text
     return "".join(unicodedata.normalize("NFC", piece) for piece in _PIECE.findall(text))

@@ -2,12 +2,13 @@
 
 import math
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import onnx
 import onnxruntime
 
+from stageguard_ros.runtime.backends.graph_file import load_graph
 from support.fake_cuda import FakeCuda
 
 TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
@@ -33,7 +34,8 @@ class FakeGpu:
                 return True
 
             return SimpleNamespace(
-                parse=parse, parse_from_file=lambda path: parse(onnx.load(path).SerializeToString())
+                parse=parse,
+                parse_from_file=lambda path: parse(load_graph(Path(path)).SerializeToString()),
             )
 
         def build(network, config):
