@@ -13,12 +13,16 @@ class TransientError(StageGuardError):
 
 
 @contextmanager
-def located(where: object) -> Iterator[None]:
-    """Say where an error raised inside the block arose: a file, a line, a camera."""
+def located(where: object, most: int | None = None) -> Iterator[None]:
+    """Say where an error raised inside the block arose: a file, a line, a camera.
+
+    With `most`, its message is kept `brief`.
+    """
     try:
         yield
     except StageGuardError as error:
-        raise StageGuardError(f"{where}: {error}") from error
+        message = brief(str(error), most) if most else error
+        raise StageGuardError(f"{where}: {message}") from error
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -4,12 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from stageguard_ros.core.errors import StageGuardError, brief, listing
+from stageguard_ros.core.errors import StageGuardError, brief, listing, located
 from stageguard_ros.core.fields import Fields
 from stageguard_ros.files.episode_names import COMMENT, episode_key
 from stageguard_ros.files.text import read_text
@@ -59,13 +59,9 @@ def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> b
     return text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace")
 
 
-@contextmanager
-def at_line(line: int) -> Iterator[None]:
-    """As `located`, for errors that may quote a cell of any length."""
-    try:
-        yield
-    except StageGuardError as error:
-        raise StageGuardError(f"line {line}: {brief(str(error), 400)}") from error
+def at_line(line: int) -> AbstractContextManager[None]:
+    """For errors that may quote a cell of any length."""
+    return located(f"line {line}", most=400)
 
 
 def episode_of(row: Row) -> str:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.limits import MAX_JOINTS
+from stageguard_ros.core.overrides import Orientation
 from stageguard_ros.core.plan.conditions import Condition
 from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample
 from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.recordings.bags.bag import Bag
 from stageguard_ros.recordings.episode import Content, Episode, Selection, Stream
 from stageguard_ros.recordings.rig import Rig
+from stageguard_ros.recordings.view import View
 from stageguard_ros.sensors.intake import decode, stamp_ns, video_packet
 from stageguard_ros.sensors.joint_disputes import JointDisputes
 from stageguard_ros.sensors.video_decoder import Picture, VideoDecoder
@@ -23,6 +25,7 @@ from stageguard_ros.sensors.video_messages import is_raw, label_of
 
 _GAP_NS = NS_PER_S
 _LISTED = 20
+_AS_PUBLISHED = View(Orientation.as_stored, "the topic, which is read as published")
 
 
 @dataclass
@@ -184,6 +187,9 @@ def _read_bag(bag: Bag, tallies: dict[tuple[str, str], _Tally]) -> None:
             tally.message(message, record.received_ns)
     for tally in tallies.values():
         tally.finish()
+        tally.stream = replace(tally.stream, rate_from="the messages' times of arrival")
+        if tally.images:
+            tally.stream = _AS_PUBLISHED.describe(tally.stream)
 
 
 def _read_column(episode: Episode, tally: _Tally) -> None:

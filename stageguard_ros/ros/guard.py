@@ -18,6 +18,7 @@ from rclpy.node import Node
 from rclpy.service import Service
 
 from stageguard_ros.core.errors import StageGuardError, brief
+from stageguard_ros.files.text import legible
 
 _LOG_PERIOD_S = 1.0
 
@@ -27,8 +28,7 @@ _log = logging.getLogger(__name__)
 def describe(error: Exception) -> str:
     """In words that a ROS string can carry."""
     known = isinstance(error, StageGuardError | OSError)
-    text = brief(str(error) if known else f"{type(error).__name__}: {error}")
-    return text.encode(errors="backslashreplace").decode()
+    return legible(brief(str(error) if known else f"{type(error).__name__}: {error}"))
 
 
 class Guard(SingleThreadedExecutor):

@@ -34,11 +34,11 @@ def warn_of_unknown(node: Node) -> list[str]:
     """
     # rclpy has no public list of them.
     given = [name for name in node._parameter_overrides if not node.has_parameter(name)]
-    unknown = [name for name in given if name not in SETTING_NAMES and "." not in name]
-    misspelt = [warning for name in unknown if (warning := misspelling(name))]
+    unknown = {n: misspelling(n) for n in given if n not in SETTING_NAMES and "." not in n}
+    misspelt = [*filter(None, unknown.values())]
     for warning in misspelt:
         node.get_logger().warning(warning)
-    if others := [name for name in unknown if not misspelling(name)]:
+    if others := [name for name, warning in unknown.items() if not warning]:
         node.get_logger().warning(f"These parameters are unknown, and ignored: {listing(others)}")
     return misspelt
 

@@ -30,7 +30,7 @@ def read_results(path: Path) -> list[BatchResult]:
         for number, line in enumerate(read_text(path, _MAX_BYTES).split("\n"), start=1):
             try:
                 results += [_result(json.loads(line))] if line.strip() else []
-            except (*DAMAGED, IndexError, RecursionError):
+            except DAMAGED:
                 damage = f"line {number} of {path} is damaged; correct it, or download it again"
                 results.append(BatchResult("", failure=damage))
         if results and not any(result.custom_id for result in results):

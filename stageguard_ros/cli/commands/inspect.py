@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from stageguard_ros.cli import options
 from stageguard_ros.cli.status import BAD_INPUT, CHECK_FAILED
 from stageguard_ros.core.errors import StageGuardError, listing
-from stageguard_ros.core.overrides import Orientation
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.files.yaml_files import load_robot
@@ -60,18 +59,11 @@ def _inspect(
     entry: Entry, bundle: Bundle | None, task: Task | None, robot: Robot
 ) -> dict[str, Any]:
     from stageguard_ros.audit.compatibility import check_compatibility, rig_for
-    from stageguard_ros.recordings.bags.bag import Bag
     from stageguard_ros.recordings.inspection import inspect_signals, inspect_streams
     from stageguard_ros.recordings.rig import Rig
 
     result: dict[str, Any] = {"id": entry.id, "grouping": entry.grouping}
     result |= {"topics": inspect_streams(entry.episode), "signals": []}
-    if isinstance(entry.episode, Bag):
-        for topic in result["topics"]:
-            topic["rate_from"] = "the messages' times of arrival"
-            if topic["encodings"]:
-                topic["orientation"] = Orientation.as_stored.name
-                topic["orientation_from"] = "the topic, which is read as published"
     if bundle:
         try:
             chosen = check_compatibility(bundle, entry.episode, robot)
