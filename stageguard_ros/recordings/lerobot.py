@@ -116,12 +116,13 @@ class LeRobotEpisode:
         if clip := self.clips.get(column):
             is_settled = self.overrides.rate_hz is not None
             for time_s, load in clip.pictures(self.length, self.stated_fps, self._warn, is_settled):
-                yield view.frame(camera, to_stamp_ns(time_s * (self.stated_fps / self.fps)), load)
+                stamp_ns = to_stamp_ns(time_s * (self.stated_fps / self.fps))
+                yield view.scalable_frame(camera, stamp_ns, load)
             return
         for stamp_ns, cell in self.rows(column):
-            yield view.frame(camera, stamp_ns, partial(self._still, column, cell))
+            yield view.scalable_frame(camera, stamp_ns, partial(self._still, column, cell))
 
-    def _still(self, column: str, cell: Any) -> Pixels:
+    def _still(self, column: str, cell: Any, side: int = 0) -> Pixels:
         """A cell has an image's bytes, or its file's path, or both in a structure."""
         if isinstance(cell, Mapping):
             cell = cell.get("bytes") or cell.get("path")
@@ -131,7 +132,7 @@ class LeRobotEpisode:
             raise StageGuardError(
                 f"a row of {self.table} has no image in {column}; check its writer"
             )
-        return decode_compressed(cell)
+        return decode_compressed(cell, side=side)
 
     def _image_file(self, column: str, stored: str) -> Path:
         """Always within the data set. The path may be the recording machine's, or a bare name."""

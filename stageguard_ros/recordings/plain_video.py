@@ -57,6 +57,6 @@ class VideoEpisode:
         view, rate_hz = self._view(name), self.overrides.rate_hz
         pictures = video.pictures(self.videos[name], self.warnings.append)
         for index, (time_s, load) in enumerate(pictures):
-            yield view.frame(
+            yield view.scalable_frame(
                 camera, video.to_stamp_ns(index / rate_hz if rate_hz else time_s), load
             )

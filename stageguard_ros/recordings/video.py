@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 ROUNDING_S = 1e-3
 
-Picture = tuple[float, Callable[[], Pixels]]  # Its time, and what decodes it as it is stored.
+# Its time, and what gives it as it is stored, or shrunk to a square with the side that is given.
+Picture = tuple[float, Callable[..., Pixels]]
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,9 @@ def _frame_times_s(path: Path, _: tuple[int, int]) -> NDArray[np.float64]:
         return times_s - _first_s(stream)
 
 
-def _to_rgb(frame: VideoFrame, stretch: float) -> Pixels:
-    """With square pixels."""
+def _to_rgb(frame: VideoFrame, stretch: float, side: int = 0) -> Pixels:
+    """With square pixels, unless it is shrunk to a `side`."""
+    if side:  # Planar, since FFmpeg gives packed RGB only half the colours' resolution.
+        return frame.to_ndarray(format="gbrp", width=side, height=side)  # type: ignore[return-value]
     width = max(1, round(frame.width * stretch))
     return frame.to_ndarray(format="rgb24", width=width)  # type: ignore[return-value]

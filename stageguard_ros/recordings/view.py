@@ -45,6 +45,11 @@ class View:
     def frame(self, camera: str, stamp_ns: int, load: Callable[[], Pixels]) -> Frame:
         return Frame(camera, stamp_ns, lambda: self._shown(load()))
 
+    def scalable_frame(self, camera: str, stamp_ns: int, load: Callable[..., Pixels]) -> Frame:
+        """For a decoder that is quicker when it is given the side of a square to shrink to."""
+        frame = self.frame(camera, stamp_ns, load)
+        return replace(frame, load_small=lambda side: self._shown(load(side)))
+
     def _shown(self, pixels: Pixels) -> Pixels:
         transposed, *reversals = self.orientation.value
         across, down, colours = (-1 if each else 1 for each in (*reversals, self.swap_red_blue))

@@ -87,9 +87,11 @@ def thumbnails(images: Pixels) -> Floats:
     """Square images averaged down so far that sensor noise vanishes."""
     cameras, side = images.shape[:2]
     block = side // _THUMBNAIL_SIDE
-    blocks = images.reshape(cameras, _THUMBNAIL_SIDE, block, _THUMBNAIL_SIDE, block, 3)
-    return np.asarray(blocks.mean(axis=(2, 4), dtype=np.float32))
+    # Rows first, since NumPy is quick only along whole lines.
+    rows = images.reshape(cameras, _THUMBNAIL_SIDE, block, -1).sum(axis=2, dtype=np.float32)
+    blocks = rows.reshape(cameras, _THUMBNAIL_SIDE, _THUMBNAIL_SIDE, block, 3)
+    return np.asarray(blocks.sum(axis=3) / block**2)
 
 
 def is_grey(image: Pixels) -> bool:
-    return bool((image == image[..., :1]).all())
+    return all(np.array_equal(image[..., 0], image[..., colour]) for colour in (1, 2))
