@@ -73,7 +73,7 @@ def free_runs(bundle: Bundle, task: Task, folder: Path) -> Iterator[tuple[Entry,
     rig = rig_for(bundle, Robot())
     with closing(BundleStudent(bundle, BackendSettings(threads=1))) as student:
         for entry in find_episodes([folder]).entries:
-            stream = rig.observe(entry.episode, RECORDED.rate_hz)
+            stream = rig.watch(entry.episode, RECORDED)
             yield entry, Trace.record(student, task, stream, RECORDED).replay(student.thresholds)
 
 

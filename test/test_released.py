@@ -128,6 +128,8 @@ def test_a_bundle_opens_whole_and_added_keys_survive_packing(cli, files, name):
     manifest, was = Bundle.find(files / name).manifest, stored(files / name / "bundle.json")
     unset = {
         "verified": [],
+        "calibration": was["calibration"]
+        | {"thresholds": was["calibration"]["thresholds"] | {"sure": None}},
         "inputs": was["inputs"] | {"has_fixed_camera": False, "stage_travel": [], "grips": []},
     }
     assert json.loads(json.dumps(to_stored(manifest, manifest.version))) == was | unset

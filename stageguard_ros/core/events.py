@@ -67,6 +67,7 @@ class Prediction:
     usual_travel: Mapping[int, float] = field(default_factory=dict)
     openings: tuple[float, ...] = ()  # Of each gripper, from 0 for closed to 1.
     empty_handed: tuple[int, ...] = ()  # Picks whose object would fit no gripper's opening.
+    wrists_alone: bool = False  # No camera is fixed.
 
 
 @dataclass(frozen=True)

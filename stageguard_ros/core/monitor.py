@@ -69,7 +69,9 @@ class Monitor:
     def step(self, aligned: Observation | None = None, now_s: float = -math.inf) -> Update | None:
         """Decide on the newest data. None if nothing is due, or a command overtook the decision."""
         with self._lock:
-            if not (observation := aligned or self._aligner.poll()):
+            wanted = self._tracker.wants_second_look
+            observation = aligned or self._aligner.poll(wanted)
+            if not observation or (observation.is_second_look and not wanted):
                 return None
             last_ns, self._last_ns = self._last_ns, observation.stamp_ns
             gap_s = 0.0 if last_ns is None else (observation.stamp_ns - last_ns) / NS_PER_S

@@ -65,7 +65,10 @@ class Readings(dict[str, float]):
 
 @dataclass(frozen=True)
 class Observation:
-    """A frame of each camera and the joints at one moment, or the `problem` that prevents it."""
+    """A frame of each camera and the joints at one moment, or the `problem` that prevents it.
+
+    A second look follows an observation at once. A monitor judges it only to confirm that one.
+    """
 
     stamp_ns: int
     frames: tuple[Frame, ...] = ()
@@ -73,9 +76,15 @@ class Observation:
     problem: str = ""
     signals: Mapping[str, float] = field(default_factory=dict)  # The fresh ones alone.
     signal_problems: Mapping[str, str] = field(default_factory=dict)
+    is_second_look: bool = False
 
     def __post_init__(self) -> None:
-        problems = (self.problem, *(frame.problem for frame in self.frames))
+        unfit = ((name, value) for name, value in self.joints.items() if not math.isfinite(value))
+        problems = (
+            self.problem,
+            *(frame.problem for frame in self.frames),
+            *(f"joint {name} reads {value}; check its driver" for name, value in unfit),
+        )
         object.__setattr__(self, "problem", next(filter(None, problems), ""))
 
     @property
@@ -90,6 +99,3 @@ class Observation:
     def check(self) -> None:
         if self.problem:
             raise StageGuardError(self.problem)
-        for name, value in self.joints.items():
-            if not math.isfinite(value):
-                raise StageGuardError(f"joint {name} reads {value}; check its driver")

@@ -34,10 +34,14 @@ class Schema:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """A student's own. These defaults are for one that was not calibrated."""
+    """A student's own. These defaults are for one that was not calibrated.
+
+    From `sure`, if it has one, a stage need not look done for all of `confirm_s`.
+    """
 
     done: float = 0.7
     undone: float = 0.2
+    sure: float | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,9 @@ class MonitorSettings(Schema):
         (0.0, 0.49),
     )
     confirm_s: float = setting(
-        0.15, "How long a stage must look done, over two decisions or more.", (0.0, 10.0)
+        0.15,
+        "How long a stage must look done. Up to the default, a student that is sure need not wait.",
+        (0.0, 10.0),
     )
     regress_s: float = setting(
         0.35, "How long a stage must look undone, over two decisions or more.", (0.0, 10.0)
@@ -89,7 +95,10 @@ class MonitorSettings(Schema):
 
     def thresholds(self, own: Thresholds) -> Thresholds:
         """A predictor's `own`, where these settings have none."""
-        return Thresholds(self.done_threshold or own.done, self.undone_threshold or own.undone)
+        sure = own.sure if self.confirm_s <= MonitorSettings.confirm_s else None
+        return Thresholds(
+            self.done_threshold or own.done, self.undone_threshold or own.undone, sure
+        )
 
 
 # For recordings, which may hold several runs. The audit, `eval` and calibration start from these.

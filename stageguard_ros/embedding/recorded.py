@@ -37,7 +37,7 @@ def read_steps(path: str, episode: str, rig: Rig, settings: MonitorSettings) -> 
     def steps() -> Iterator[Step]:
         for sample in samples:
             aligner.add(sample)
-            if (seen := aligner.poll()) and not seen.problem:
+            if (seen := aligner.poll(second_look=True)) and not seen.problem:
                 with located(f"{path} at {seen.time_s:.1f} s"):
                     images = {frame.camera: frame.load() for frame in seen.frames}
                 yield Step(images, dict(seen.joints), seen.time_s)

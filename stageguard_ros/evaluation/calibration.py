@@ -18,6 +18,7 @@ _SHARPNESS = np.geomspace(0.4, 2.0, 33)
 # regress at all, and a missed one lets the plan finish undone, so that threshold starts out high.
 _DONE = (0.7, 0.8, 0.6, 0.9, 0.95)
 _UNDONE = (0.4, 0.3, 0.2, 0.1, 0.05)
+SURE = 0.8
 _FIRST = Thresholds(_DONE[0], _UNDONE[0])
 _NEVER = -1.0
 _COST_IF_FALSE = {Kind.ADVANCE: 2, Kind.REGRESS: 1}
@@ -51,5 +52,6 @@ def calibrate(
 
     raw = dict.fromkeys((first.done, *_DONE)), dict.fromkeys((first.undone, *_UNDONE))
     done, undone = ([round(sharpened.apply(p), 4) for p in its] for its in raw)
-    candidates = (Thresholds(*pair) for pair in product(done, undone if regresses else [_NEVER]))
+    sure, undone = round(sharpened.apply(SURE), 4), undone if regresses else [_NEVER]
+    candidates = (Thresholds(*pair, sure) for pair in product(done, undone))
     return replace(sharpened, thresholds=max(candidates, key=merit))

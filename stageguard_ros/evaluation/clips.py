@@ -19,6 +19,8 @@ from stageguard_ros.recordings.labelled import Source
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.sensors.preprocess import prepare
 
+_BEFORE_NEXT = 0.75  # Of a period. A later frame would be taken for the next decision.
+
 
 def pixels(observation: Observation) -> Pixels:
     return np.stack([frame.load() for frame in observation.frames])
@@ -30,12 +32,12 @@ def with_images(observation: Observation, images: Iterable[tuple[str, Pixels]]) 
 
 
 def read_observations(
-    rig: Rig, source: Source, side: int, rate_hz: float, stale_s: float
+    rig: Rig, source: Source, side: int, rate_hz: float, stale_s: float, second_looks: bool = False
 ) -> list[Observation]:
     """All that a monitor would decide on, with the frames shrunk."""
     with located(f"episode {source.entry.id}"):
         rig.check(source.truth.task, source.entry.episode)
-        stream = rig.observe(source.entry.episode, rate_hz, stale_s)
+        stream = rig.observe(source.entry.episode, rate_hz, stale_s, second_looks)
         read = Timesteps.read(stream, lambda it: [(f.camera, prepare(f, side)) for f in it.frames])
         if len(read.problems) == len(read.steps):
             raise StageGuardError([*read.problems, "its streams never overlap in time"][0])
@@ -97,6 +99,19 @@ class Clip:
             in_gap = is_old and gaps_s[index] > self.settings.stale_s
             shown = Observation(0, problem="no data") if in_gap else self.observations[index]
             played.append(replace(shown, stamp_ns=stamp_ns))
+        return played
+
+    def with_second_looks(self, path: Times, speed: float) -> list[Observation]:
+        """`play`, and between its moments the next frames, where a camera would have sent some."""
+        played = []
+        for time_s, each in zip(path, self.play(path), strict=True):
+            played.append(each)
+            following = int(self.times_s.searchsorted(time_s + self.step_s / 8, "right"))
+            for index in range(len(self.times_s))[following : following + 1]:
+                wait_s, seen = (self.times_s[index] - time_s) / speed, self.observations[index]
+                if wait_s < _BEFORE_NEXT * self.step_s and not seen.problem:
+                    stamp_ns = each.stamp_ns + round(wait_s * NS_PER_S)
+                    played.append(replace(seen, stamp_ns=stamp_ns, is_second_look=True))
         return played
 
     def usable(self, speed: float = 1.0) -> tuple[Times, list[Observation]]:

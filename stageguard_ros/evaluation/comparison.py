@@ -50,8 +50,8 @@ class Comparison:
                 self._score(self._fit(names, task, side), task, side, ())
 
     def _read(self, source: Source, side: int) -> list[Observation]:
-        settings = self.settings
-        return read_observations(self.test.rig, source, side, settings.rate_hz, settings.stale_s)
+        rate_hz, stale_s = self.settings.rate_hz, self.settings.stale_s
+        return read_observations(self.test.rig, source, side, rate_hz, stale_s, second_looks=True)
 
     def _clip(self, source: Source, side: int) -> Clip:
         return Clip.read(self.test.rig, source, side, self.settings)

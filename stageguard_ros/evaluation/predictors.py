@@ -77,6 +77,7 @@ class CalibratedBaseline:
 
 def _trace(baseline: Baseline, task: Task, stream: Stream, settings: MonitorSettings) -> Trace:
     """A baseline abstains only where data is missing, and starts afresh where time jumps back."""
+    stream = [each for each in stream if not each.is_second_look]
     predictions = [Prediction(problem=each.problem) for each in stream]
     usable = np.flatnonzero([not each.problem for each in stream])
     jumps = np.flatnonzero(np.diff([each.stamp_ns for each in stream if not each.problem]) <= 0) + 1

@@ -113,4 +113,5 @@ class _Playback(Predictor):
         self._steps = iter(steps)
 
     def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:
-        return next(self._steps)[1]
+        """Under other thresholds, the monitor may pass over a second look."""
+        return next(said for seen, said in self._steps if seen is observation)

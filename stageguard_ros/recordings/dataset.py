@@ -31,7 +31,8 @@ class Timesteps(Generic[T]):
                 observation.check()
                 steps.append((replace(observation, frames=()), load(observation)))
             except StageGuardError as error:
-                steps.append((Observation(observation.stamp_ns, problem=str(error)), None))
+                unfit = Observation(observation.stamp_ns, problem=str(error))
+                steps.append((replace(unfit, is_second_look=observation.is_second_look), None))
         return cls(steps)
 
     @property

@@ -94,14 +94,25 @@ class Rig:
                 )
 
     def observe(
-        self, episode: Episode, rate_hz: float, stale_s: float = MonitorSettings.stale_s
+        self,
+        episode: Episode,
+        rate_hz: float,
+        stale_s: float = MonitorSettings.stale_s,
+        second_looks: bool = False,
     ) -> Iterator[Observation]:
-        """The observations that a monitor with these settings would decide on."""
+        """The observations that a monitor with these settings would decide on.
+
+        With `second_looks`, also those that it may ask for.
+        """
         aligner = Aligner(self.cameras, self.joints, self.robot, rate_hz, stale_s, self.learned)
         for sample in self.samples(episode):
             aligner.add(sample)
-            if observation := aligner.poll():
+            if observation := aligner.poll(second_looks):
                 yield observation
+
+    def watch(self, episode: Episode, settings: MonitorSettings) -> Iterator[Observation]:
+        """What to run a monitor on, for the events that it would make of the samples."""
+        return self.observe(episode, settings.rate_hz, settings.stale_s, second_looks=True)
 
 
 def _as_robot(selection: Selection, robot: Robot, from_bag: bool) -> Robot:

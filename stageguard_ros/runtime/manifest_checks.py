@@ -46,7 +46,7 @@ def bad_fields(manifest: Manifest) -> Iterator[str]:
         ),
         "'sharpness' must be above 0, and up to 100": 0 < calibration.sharpness <= 100,
         "'thresholds' must be from 0 to 1, with undone below done": (
-            0 <= thresholds.undone < thresholds.done <= 1
+            0 <= thresholds.undone < thresholds.done <= 1 and 0 <= (thresholds.sure or 0) <= 1
         ),
         "each of 'traits' needs choices, and lags that fit the window": all(
             trait.choices and 0 < len(trait.lags_s) <= spec.frame_slots for trait in manifest.traits
@@ -96,7 +96,7 @@ def contradictions(manifest: Manifest, shapes: Shapes) -> Iterator[str]:
             spec.joint_features,
             size("decision/in/joints"),
         ),
-        "'text_tokens'": (manifest.text_tokens, size("decision/in/text")),
+        "'text_tokens'": (manifest.text_tokens, size("decision/in/text_owner")),
         "'questions'": (manifest.questions, size("decision/out/answers")),
         "the tokens, length and vocabulary of 'wording'": (
             (wording.text_tokens, wording.length, len(wording.vocabulary)) if wording else None,

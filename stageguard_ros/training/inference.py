@@ -79,7 +79,8 @@ class Inference:
             stage: replace(each, done=own[stage].verify(each.done, fixed))
             for stage, each in said.verdicts.items()
         }
-        return replace(said, verdicts=verdicts, seen={i: each.done for i, each in enumerate(own)})
+        seen = {stage: each.done for stage, each in enumerate(own)}
+        return replace(said, verdicts=verdicts, seen=seen, wrists_alone=not fixed)
 
     def _put(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array).to(self.model.projection.mean)

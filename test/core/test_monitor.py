@@ -276,7 +276,7 @@ def test_a_needed_joint_on_another_clock_is_named(monitor, ahead_s, cause):
     assert cause in blind.reason
 
 
-@pytest.mark.parametrize(("rate_hz", "warnings"), [(2.5, 0), (10, 0), (1, 1), (30, 1)])
+@pytest.mark.parametrize(("rate_hz", "warnings"), [(2.5, 0), (10, 0), (1, 1), (30, 0)])
 def test_a_rate_that_the_student_was_not_trained_for_is_a_warning(scripted, rate_hz, warnings):
     found = monitor_of(scripted, rate_hz=rate_hz).warnings
-    assert ["trained for 2.5 to 10" in each for each in found] == [True] * warnings
+    assert ["trained for 2.5 or more" in each for each in found] == [True] * warnings

@@ -166,12 +166,18 @@ def test_an_object_that_seems_to_arrive_with_the_one_before_it_is_not_taken_to_b
     assert run.see(0, 1, 0, 1, times=20) == ["advance place_cup", *passed]
 
 
-@pytest.mark.parametrize(("seen", "advances"), [(0.95, 2), (0.75, 0)])
-def test_a_verifier_that_is_sure_is_enough_for_an_object_that_the_arm_never_touched(seen, advances):
+@pytest.mark.parametrize(
+    ("seen", "from_wrist", "advances"), [(0.95, False, 2), (0.75, False, 0), (0.95, True, 0)]
+)
+def test_a_verifier_that_is_sure_is_enough_for_an_object_that_the_arm_never_touched(
+    seen, from_wrist, advances
+):
     run = Driver(IN_ORDER)
     verdicts = {index: Verdict(done, 0) for index, done in enumerate((0, 0.5, 0, 0))}
     for tick in range(9):
-        run.tracker.observe(ns(tick / 5), Prediction(verdicts, seen={1: seen}), {})
+        run.tracker.observe(
+            ns(tick / 5), Prediction(verdicts, seen={1: seen}, wrists_alone=from_wrist), {}
+        )
     assert run.new() == ["advance pick_cup", "advance place_cup"][:advances]
 
 

@@ -1,6 +1,6 @@
 """The audit, `eval` and calibration must make the same events of any stream."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +16,7 @@ from stageguard_ros.core.perception.student import Encoded
 from stageguard_ros.core.plan.labels import Label, Truth
 from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.settings import RECORDED
+from stageguard_ros.core.settings import RECORDED, Thresholds
 from stageguard_ros.evaluation.calibration import calibrate
 from stageguard_ros.evaluation.comparison import Comparison
 from stageguard_ros.evaluation.predictors import CachingStudent
@@ -135,7 +135,7 @@ def anonymous(events):
 
 
 def test_the_audit_eval_and_calibration_give_the_same_events():
-    kinds = set()
+    kinds, second_looks = set(), []
 
     @settings(max_examples=100, phases=[Phase.generate])  # Shrinking would take minutes.
     @given(st.lists(stretches, min_size=6, max_size=20))
@@ -145,6 +145,12 @@ def test_the_audit_eval_and_calibration_give_the_same_events():
         stream = data.rig.observe(entry.episode, RECORDED.rate_hz)
         trace = Trace.record(PixelStudent(Calibration()), TASK, stream, RECORDED)
         calibration = calibrate([(TRUTH, trace)], 1.0)
+        # With the same thresholds before the temperature, it takes the audit's second looks.
+        undo = Calibration(1 / calibration.sharpness).apply
+        raw = (each and undo(each) for each in astuple(calibration.thresholds))
+        student = PixelStudent(Calibration(thresholds=Thresholds(*raw)))
+        trace = Trace.record(student, TASK, data.rig.watch(entry.episode, RECORDED), RECORDED)
+        second_looks.extend(each for each in trace.observations if each.is_second_look)
         expected = anonymous(trace.calibrated(calibration).replay(calibration.thresholds).events)
         assert anonymous(audited(PixelStudent(calibration), entry)) == expected
         assert anonymous(evaluated(PixelStudent(calibration), data)) == expected
@@ -152,3 +158,4 @@ def test_the_audit_eval_and_calibration_give_the_same_events():
 
     check()
     assert kinds >= {"advance", "regress", "blind", "sighted", "timeout"}
+    assert second_looks

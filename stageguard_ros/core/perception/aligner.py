@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from stageguard_ros.core.errors import listing
@@ -16,6 +17,7 @@ from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Observatio
 _FRAMES_KEPT = 4
 _JOINT_SAMPLES_KEPT = 256
 _JOINT_STREAMS_KEPT = 64
+_SECOND_LOOK_NS = 25_000_000  # A frame that is nearer than this shows nothing new.
 
 S = TypeVar("S", Frame, JointSample)
 
@@ -57,6 +59,7 @@ class Aligner:
         self._first_ns: int | None = None
         self._newest_ns = 0
         self._due_ns: int | None = None
+        self._first_look: tuple[Frame, ...] = ()  # The last that were due, until a second look.
         self._unwrapper.clear()
 
     def add(self, sample: Sample) -> None:
@@ -78,8 +81,11 @@ class Aligner:
             if len(self._joints) > _JOINT_STREAMS_KEPT:
                 del self._joints[next(iter(self._joints))]
 
-    def poll(self) -> Observation | None:
-        """The newest observation, if one is due. No frame is handed out twice."""
+    def poll(self, second_look: bool = False) -> Observation | None:
+        """The newest observation, if one is due. No frame is handed out twice.
+
+        With `second_look`, the first new frames after that make one too, and delay no other.
+        """
         if self._first_ns is None:
             return None
         starting = self._newest_ns - self._first_ns <= self._stale_ns
@@ -88,14 +94,24 @@ class Aligner:
         else:
             stamp_ns = min(frames[-1].stamp_ns for frames in self._frames.values())
             if not self._is_due(stamp_ns):
-                return None
+                return self._look_again(stamp_ns) if second_look else None
             observation = self._observe(stamp_ns)
         if (observation.problem and starting) or not self._is_due(observation.stamp_ns):
             return None
         due_ns = observation.stamp_ns if self._due_ns is None else self._due_ns
         late_ns = observation.stamp_ns + self._period_ns // 4 - due_ns
         self._due_ns = due_ns + (late_ns // self._period_ns + 1) * self._period_ns
+        self._first_look = observation.frames
         return observation
+
+    def _look_again(self, stamp_ns: int) -> Observation | None:
+        if not self._first_look or (observation := self._observe(stamp_ns)).problem:
+            return None
+        pairs = zip(self._first_look, observation.frames, strict=True)
+        if any(new.stamp_ns - old.stamp_ns < _SECOND_LOOK_NS for old, new in pairs):
+            return None
+        self._first_look = ()
+        return replace(observation, is_second_look=True)
 
     def _camera_problem(self) -> str:
         """A camera whose frames still arrive is not silent, however old their stamps look."""

@@ -13,6 +13,7 @@ _BLANK_CONTRAST = 2.0  # Grey levels.
 _DARK_SHARE = 0.4  # Of a dark frame in the demonstrations.
 _FROZEN_TRAVEL = 0.15  # Seconds of travel at the typical speed.
 _FROZEN_AFTER_S = 0.5
+_REPEATED_S = 0.14  # For less, a driver may send one picture again to fill its rate.
 
 
 def checked_inputs(
@@ -44,6 +45,7 @@ def check_not_blank(camera: str, thumbnail: Floats) -> None:
 
 @dataclass
 class _LastChange:
+    time_s: float
     image: Pixels
     pose: Floats
     moved_s: float | None = None
@@ -65,8 +67,8 @@ class CameraCheck:
             self._check_picture(camera, image, small)
             last = self._changes.get(camera)
             if last is None or not np.array_equal(last.image, image):
-                self._changes[camera] = _LastChange(image, pose)
-            elif self._spec.joints and last.moved_s is None:
+                self._changes[camera] = _LastChange(time_s, image, pose)
+            elif self._spec.joints and last.moved_s is None and time_s - last.time_s >= _REPEATED_S:
                 last.moved_s = time_s if np.linalg.norm(pose - last.pose) > _FROZEN_TRAVEL else None
         frozen = [(c.moved_s, name) for name, c in self._changes.items() if c.moved_s is not None]
         if frozen:

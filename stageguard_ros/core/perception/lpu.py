@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -115,6 +116,12 @@ class LpuWindow(Generic[T]):
             moving=self._cutter.moving,
             travel=now.travel,
         )
+
+    def peek(self, time_s: float, pose: Floats, joints: Floats, frames: T) -> WindowView[T]:
+        """What `push` would give, but the history stays as it is."""
+        fork = copy(self)
+        fork._steps, fork._cutter = copy(self._steps), copy(self._cutter)
+        return fork.push(time_s, pose, joints, frames)
 
     def _nearest(self, travel: float) -> _Step[T]:
         return min(self._steps, key=lambda step: abs(step.travel - travel))

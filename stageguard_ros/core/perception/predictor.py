@@ -13,12 +13,13 @@ from stageguard_ros.core.perception.health import CameraCheck, checked_inputs
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.perception.lpu import LpuWindow, WindowView
 from stageguard_ros.core.perception.multiple_choice import TraitPredictor
-from stageguard_ros.core.perception.student import Student
+from stageguard_ros.core.perception.student import Encoded, Student
 from stageguard_ros.core.plan.task import Task
-from stageguard_ros.core.samples import Floats, Observation
+from stageguard_ros.core.samples import Floats, Observation, Pixels
 from stageguard_ros.core.settings import Thresholds
 
-_RATE_FACTOR = 2.0  # Training replays demonstrations this much faster and slower.
+_RATE_FACTOR = 2.0  # Training replays demonstrations this much faster.
+_EARLY = 0.7  # Of the period of training. A moment that comes sooner stays out of the history.
 _UNJUDGED = Verdict(0.0, 0.0)  # For an unreadable stage. The tracker draws nothing from it.
 
 
@@ -57,16 +58,18 @@ class StudentPredictor(Predictor):
         return self._student.read(task)
 
     def check(self, task: Task, rate_hz: float) -> list[str]:
-        low, high = self._student.rate_hz / _RATE_FACTOR, self._student.rate_hz * _RATE_FACTOR
-        off_rate = (
-            f"rate_hz is {rate_hz:g}, and the student was trained for {low:g} to {high:g}; "
+        low = self._student.rate_hz / _RATE_FACTOR
+        too_slow = (
+            f"rate_hz is {rate_hz:g}, and the student was trained for {low:g} or more; "
             "use such a rate, or check this one with `stageguard eval --rate-hz`"
         )
-        return self._student.check(task) + ([] if low <= rate_hz <= high else [off_rate])
+        return self._student.check(task) + ([] if rate_hz >= low else [too_slow])
 
     def reset(self) -> None:
         self._cameras = CameraCheck(self.spec)
         self._window: LpuWindow[Floats] = LpuWindow(self.spec)
+        self._pushed_s = -math.inf
+        self._last: tuple[Pixels, Encoded] | None = None
         self._traits = TraitPredictor(self._student.traits, self.spec, self._student.judge)
 
     def predict(self, observation: Observation, task: Task, stages: Sequence[int]) -> Prediction:
@@ -94,6 +97,7 @@ class StudentPredictor(Predictor):
             usual_travel={i: usual[text] for i, text in every.items() if text in usual},
             openings=openings,
             empty_handed=tuple(i for i, text in every.items() if text in unheld),
+            wrists_alone=not self.spec.has_fixed_camera,
         )
 
     @staticmethod
@@ -103,11 +107,22 @@ class StudentPredictor(Predictor):
         return {stage: leaves[stage].wording for stage in stages if not leaves[stage].unreadable}
 
     def look(self, observation: Observation) -> WindowView[Floats]:
-        """The window with this observation added. Raises on input that is unfit."""
+        """The window up to this observation. Raises on input that is unfit.
+
+        The history keeps the rate of training, so a verdict hardly depends on the decisions' rate.
+        """
         joints, images = checked_inputs(self.spec, observation, self._student.prepare)
-        pose = self.spec.pose(joints, images)
-        self._cameras.check(observation.time_s, images, pose)
-        if not np.isfinite((encoded := self._student.encode(images)).tokens).all():
-            raise StageGuardError("the vision graph returned NaN; try precision fp32")
-        view = self._window.push(observation.time_s, pose, joints, encoded.tokens)
-        return replace(view, sights=encoded.sights)
+        time_s, pose = observation.time_s, self.spec.pose(joints, images)
+        self._cameras.check(time_s, images, pose)
+        encoded, add = self._encode(images), self._window.peek
+        if (time_s - self._pushed_s) * self._student.rate_hz >= _EARLY:
+            add, self._pushed_s = self._window.push, time_s
+        return replace(add(time_s, pose, joints, encoded.tokens), sights=encoded.sights)
+
+    def _encode(self, images: Pixels) -> Encoded:
+        """Only the very same pictures reuse features: a tolerance could hide a small object."""
+        if not (self._last and np.array_equal(self._last[0], images)):
+            if not np.isfinite((encoded := self._student.encode(images)).tokens).all():
+                raise StageGuardError("the vision graph returned NaN; try precision fp32")
+            self._last = images, encoded
+        return self._last[1]

@@ -37,8 +37,11 @@ class AlreadyDone:
         self, cursor: Cursor, candidates: Iterable[int], prediction: Prediction
     ) -> dict[int, Verdict]:
         """The arm's history always speaks against a place that it has had no part in. So of such
-        a place, a verifier that is sure has the last word."""
+        a place, a verifier that is sure has the last word. Not from a wrist, where an object that
+        lies near its goal can look as if it were there."""
         verdicts = dict(prediction.verdicts)
+        if prediction.wrists_alone:
+            return verdicts
         for place in (*self.questions(cursor, candidates), *self.places(cursor, self.passed)):
             if place in verdicts and (seen := prediction.seen.get(place, 0.0)) >= _SURELY_SEEN:
                 verdicts[place] = replace(verdicts[place], done=max(seen, verdicts[place].done))

@@ -9,6 +9,7 @@ from stageguard_ros.core.events import Verdict
 _PROGRESS_STEP = 0.05
 _MOVING_PATIENCE = 4
 _ROUNDING_S = 1e-6
+_LONG_WAIT_S = 0.125  # With decisions closer than this, one more costs too little to spare it.
 
 
 @dataclass
@@ -20,8 +21,10 @@ class Attempt:
     went_blind: bool = False
     needs_skill: bool = False  # Its stage has been seen not done.
     awaited: str = ""  # What holds back a stage that looks done.
+    unconfirmed: bool = False  # A stage looks done, and waits for nothing but another decision.
     judged_s: float = 0.0  # The elapsed time up to which the stall timers have run.
     _streaks: dict[int, float] = field(default_factory=dict)
+    _nearly_done_s: dict[int, float] = field(default_factory=dict)
     _best_progress: float = 0.0
     _without_progress_s: float = 0.0
     _at_rest_s: float = 0.0
@@ -40,12 +43,21 @@ class Attempt:
             return False
         return self.elapsed_s - self._streaks[stage] + _ROUNDING_S >= duration_s
 
+    def foresaw(self, stage: int, nearly_done: bool) -> bool:
+        """Whether the decision before this one found `stage` nearly done, and so can confirm it."""
+        before_s = self._nearly_done_s.pop(stage, self.elapsed_s)
+        if nearly_done:
+            self._nearly_done_s[stage] = self.elapsed_s
+        return self.elapsed_s - before_s >= _LONG_WAIT_S
+
     def continued(self) -> Attempt:
         """The same timers, for going on with the stage after `blind`."""
-        return replace(self, went_blind=False, needs_skill=False, awaited="", _streaks={})
+        attempt = replace(self, went_blind=False, needs_skill=False, awaited="")
+        attempt.forget_evidence()
+        return attempt
 
     def forget_evidence(self) -> None:
-        self._streaks.clear()
+        self._streaks, self._nearly_done_s, self.unconfirmed = {}, {}, False
 
     def stall_reason(self, moving: bool, stall_s: float) -> str:
         """Advance the stall timers to now. Empty while the robot is getting on."""

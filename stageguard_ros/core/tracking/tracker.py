@@ -137,6 +137,10 @@ class Tracker:
         return self._attempt.needs_skill and self._state() is not State.UNKNOWN
 
     @property
+    def wants_second_look(self) -> bool:
+        return self._attempt.unconfirmed and self._thresholds.sure is not None
+
+    @property
     def repeats(self) -> bool:
         return self._settings.repeat and self._settings.mode == "follow" and not self._held
 
@@ -158,7 +162,7 @@ class Tracker:
             self._attempt.forget_evidence()
             self._verdicts = {}
             return False
-        self._frame_ns, self._readings = stamp_ns, readings
+        self._frame_ns, self._readings, self._attempt.unconfirmed = stamp_ns, readings, False
         candidates = self._watchlist.candidates
         self._verdicts = self._already_done.verdicts(self._cursor, candidates, prediction)
         if self._held:
@@ -347,7 +351,11 @@ class Tracker:
         if is_active:
             attempt.awaited = " and ".join(awaited.values()) if looks_done else ""
             attempt.needs_skill |= not is_done
-        if not attempt.confirms(stage, is_done, self._settings.confirm_s) or awaited:
+        is_sure = is_done and shown_by == stage and evidence.is_sure(stage)
+        confirmed = attempt.confirms(stage, is_done, 0.0 if is_sure else self._settings.confirm_s)
+        foreseen = attempt.foresaw(stage, evidence.is_nearly_done(stage) and not awaited)
+        if awaited or not (confirmed or (is_sure and foreseen)):
+            attempt.unconfirmed |= is_done and not awaited
             return False
         after = self._cursor.advanced(stage)
         self._emit(Kind.ADVANCE, stage, after, evidence.verdicts[shown_by].done, reason)

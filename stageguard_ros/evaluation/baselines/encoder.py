@@ -22,9 +22,9 @@ def load_pretrained(name: str, flag: str) -> Any:
         return transformers.AutoModel.from_pretrained(name, use_safetensors=True).to(best_device())
 
 
-def normalised(images: Pixels) -> torch.Tensor:
+def normalised(images: Pixels | torch.Tensor) -> torch.Tensor:
     """From [image, row, column, colour], as ImageNet models take it."""
-    scaled: torch.Tensor = (torch.tensor(images) / 255 - _MEAN) / _SPREAD
+    scaled: torch.Tensor = (torch.asarray(images, copy=True) / 255 - _MEAN) / _SPREAD
     return scaled.permute(0, 3, 1, 2).to(best_device())
 
 

@@ -1,6 +1,7 @@
 """A small ResNet fine-tuned to tell done from not done, like LeRobot's reward classifier."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,16 @@ _WIDTH, _BATCH = 256, 16
 _ENCODER_RATE, _HEAD_RATE = 1e-4, 1e-3
 
 
+def classifier_head(encoder: Any, cameras: int, stages: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(encoder.config.hidden_sizes[-1] * cameras, _WIDTH),
+        nn.Dropout(0.1),
+        nn.LayerNorm(_WIDTH),
+        nn.ReLU(),
+        nn.Linear(_WIDTH, stages),
+    )
+
+
 class SuccessClassifier(nn.Module, Baseline):
     """The cameras share the encoder, and each stage has an output. Images get the student's
     augmentation."""
@@ -31,13 +42,8 @@ class SuccessClassifier(nn.Module, Baseline):
         self.encoder = load_pretrained(name, "--resnet-model")
         if (kind := self.encoder.config.model_type) != "resnet":
             raise StageGuardError(f"{name} is a {kind} model; give a ResNet as --resnet-model")
-        self.head = nn.Sequential(
-            nn.Linear(self.encoder.config.hidden_sizes[-1] * len(observations[0].frames), _WIDTH),
-            nn.Dropout(0.1),
-            nn.LayerNorm(_WIDTH),
-            nn.ReLU(),
-            nn.Linear(_WIDTH, done.shape[1]),
-        ).to(self.encoder.device)
+        cameras, stages = len(observations[0].frames), done.shape[1]
+        self.head = classifier_head(self.encoder, cameras, stages).to(self.encoder.device)
         self._fit(observations, done, taught, steps)
 
     def forward(self, images: np.ndarray) -> Tensor:

@@ -123,8 +123,8 @@ def freeze(trial: Trial) -> Finding:
 def at_speed(speed: float, trial: Trial) -> Finding:
     """The events are dated by the frame on show, and compared with those at the usual speed."""
     path = trial.clip.held(trial.clip.path(speed), _AFTERMATH_S)
-    run = trial.run(trial.clip.play(path))
-    clock_s = run.times_s
+    run = trial.run(trial.clip.with_second_looks(path, speed))
+    clock_s = run.times_s[0] + trial.clip.step_s * np.arange(len(path))
     events = [replace(e, time_s=float(np.interp(e.time_s, clock_s, path))) for e in run.events]
     counts = count_matches(events, trial.plain.events, trial.tolerance_s)
     agreement = f1(counts, (Kind.ADVANCE, Kind.REGRESS)) or 0.0

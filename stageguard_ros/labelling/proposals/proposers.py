@@ -79,7 +79,7 @@ class FromMonitor:
                 with located(f"episode {entry.id}"):
                     rig.check(task, entry.episode)
                     trace = Trace.record(
-                        student, task, rig.observe(entry.episode, settings.rate_hz), settings
+                        student, task, rig.watch(entry.episode, settings), settings
                     )
                 rated[str(entry.id)] = monitored.rate(task, trace.replay(student.thresholds))
         self._rows = monitored.propose(rated)

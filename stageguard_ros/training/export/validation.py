@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from stageguard_ros.core.settings import RECORDED, Thresholds
 from stageguard_ros.evaluation.baselines.registry import Registry
 from stageguard_ros.evaluation.baselines.settings import TITLES, BaselineSettings, imageless
-from stageguard_ros.evaluation.calibration import calibrate
+from stageguard_ros.evaluation.calibration import SURE, calibrate
 from stageguard_ros.evaluation.clips import Clip
 from stageguard_ros.evaluation.comparison import STUDENT
 from stageguard_ros.evaluation.cuts import cut_of
@@ -19,7 +19,7 @@ from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.inference import Inference
 
 # A student that has learned from counterfactuals is sure of a failure, and doubts an odd success.
-_UNCALIBRATED = Calibration(thresholds=Thresholds(0.7, 0.3))
+_UNCALIBRATED = Calibration(thresholds=Thresholds(0.7, 0.3, SURE))
 # An end state is in view for so few decisions that a higher threshold often misses it altogether.
 _FOR_WRISTS_ALONE = Thresholds(0.6, 0.3)
 
