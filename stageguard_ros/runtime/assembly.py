@@ -27,6 +27,9 @@ from stageguard_ros.runtime.manifest import (
     amend_manifest,
 )
 
+# In the adapter file, after the key of a matrix that is pruned.
+KEPT_ROWS, KEPT_COLUMNS = "kept_rows", "kept_columns"
+
 
 @dataclass(frozen=True)
 class Ingredient:
@@ -45,7 +48,7 @@ class Recipe:
 
 
 class Weights:
-    """The base model's tensors with the adapter merged in, and a digest of the ones read."""
+    """The base model's tensors as the adapter changes them, and a digest of the ones read."""
 
     def __init__(self, base: BaseModel, adapter: Path) -> None:
         self._path = base.fetch("model.safetensors")
@@ -68,6 +71,9 @@ class Weights:
         self._digest.update(tensor.data)
         if f"{key}.lora_A" in self._adapter:
             tensor = tensor + self._adapter[f"{key}.lora_B"] @ self._adapter[f"{key}.lora_A"]
+        for axis, name in enumerate((f"{key}.{KEPT_ROWS}", f"{key}.{KEPT_COLUMNS}")):
+            if name in self._adapter:
+                tensor = tensor.take(self._adapter[name], axis)
         return tensor
 
 
@@ -103,7 +109,9 @@ def write_base_files(folder: Path, manifest: Manifest, recipe: Recipe) -> str:
             with (folder / name).open("wb") as stream:
                 for ingredient in recipe.files[name]:
                     tensor = weights[ingredient.key]
-                    stream.write((tensor.T if ingredient.transposed else tensor).tobytes())
+                    if ingredient.transposed:  # A convolution's filters become columns too.
+                        tensor = np.moveaxis(tensor, 1, -1).reshape(len(tensor), -1).T
+                    stream.write(tensor.tobytes())
                     bar.update()
     return weights.digest
 

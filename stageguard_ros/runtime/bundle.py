@@ -166,7 +166,8 @@ class Bundle:
         return replace(self, manifest=replace(self.manifest, default_task=name))
 
     def with_graphs(self, names: Sequence[str]) -> Bundle:
-        graphs = {name: self.manifest.graphs[name] for name in names}
+        """Those of them that it has."""
+        graphs = {name: files for name, files in self.manifest.graphs.items() if name in names}
         return replace(self, manifest=replace(self.manifest, graphs=graphs))
 
     def prompt_writer(self, mapped: bool = False) -> PromptWriter:

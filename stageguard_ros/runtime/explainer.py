@@ -1,4 +1,4 @@
-"""The student's own words for a decision, written token by token."""
+"""The student's own words for a decision."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -8,12 +8,12 @@ import numpy as np
 
 from stageguard_ros.core.perception.lpu import WindowView
 from stageguard_ros.core.samples import Floats
-from stageguard_ros.runtime.backends.base import Backend, BackendSettings
+from stageguard_ros.runtime.backends.base import Backend, BackendSettings, Tensors
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import EXPLAINER
 from stageguard_ros.runtime.prompts import PromptWriter
-from stageguard_ros.runtime.student import decision_inputs
+from stageguard_ros.runtime.student import window_inputs
 
 
 class Explainer:
@@ -22,6 +22,7 @@ class Explainer:
     def __init__(self, bundle: Bundle, settings: BackendSettings) -> None:
         self._bundle = bundle
         self._settings = replace(settings, backend="cpu") if find_spec("onnxruntime") else settings
+        self._drafts: dict[str, np.ndarray] = {}  # The last tokens about each instruction.
 
     @cached_property
     def _backend(self) -> Backend:
@@ -36,13 +37,25 @@ class Explainer:
         manifest = self._bundle.manifest
         if not (wording := manifest.wording) or instruction not in manifest.instructions:
             return ""
-        inputs = decision_inputs(view, self._writer.write([instruction], wording.text_tokens))
-        words = np.zeros((wording.length - 1, inputs["text"].shape[1]), np.float32)
-        tokens: list[int] = []
-        for step in range(wording.length):
-            logits = self._backend.run(EXPLAINER, {**inputs, "words": words})["logits"]
-            if not (choice := int(logits[step].argmax())):
-                return self._writer.decode(tokens)
-            tokens.append(wording.vocabulary[choice])
-            words[step : step + 1] = self._writer.embed(tokens[-1:])
-        return ""  # It ran on, so it has no verdict to trust.
+        inputs = window_inputs(view) | self._writer.write([instruction], wording.text_tokens).inputs
+        draft = self._drafts.get(instruction, np.zeros(wording.length, int))
+        tokens = self._greedy(inputs, np.asarray(wording.vocabulary), draft)
+        self._drafts[instruction] = tokens
+        if tokens.all():
+            return ""  # It ran on, so it has no verdict to trust.
+        return self._writer.decode([wording.vocabulary[each] for each in tokens[: tokens.argmin()]])
+
+    def _greedy(self, inputs: Tensors, vocabulary: np.ndarray, draft: np.ndarray) -> np.ndarray:
+        """The likeliest token each time, up to a stop, by Jacobi iteration.
+
+        A pass gives the token after each of the draft's, which is right up to the first that
+        differs. So the result does not depend on the draft, but the last one saves most passes.
+        """
+        for _ in draft:
+            words = self._writer.embed(vocabulary[draft[:-1]])
+            tokens = self._backend.run(EXPLAINER, {**inputs, "words": words})["logits"].argmax(-1)
+            wrong = np.flatnonzero(tokens != draft)
+            if not len(wrong) or not tokens[: wrong[0] + 1].all():
+                break
+            draft = tokens
+        return np.asarray(tokens)

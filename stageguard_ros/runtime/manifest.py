@@ -20,8 +20,9 @@ from stageguard_ros.files.atomic import write_json
 from stageguard_ros.files.stored import DAMAGED, from_stored, to_stored
 from stageguard_ros.runtime.manifest_checks import bad_fields, converted
 
-# 2 adds the scores of options, 3 a second statistic of the scene, and 4 the verifier.
-BUNDLE_VERSION = 4
+# 2 adds the scores of options, 3 a second statistic of the scene, 4 the verifier, and 5 the
+# pruned tower and a graph of their own for the instructions.
+BUNDLE_VERSION = 5
 
 MANIFEST = "bundle.json"
 ADAPTER = "adapter.safetensors"
@@ -33,8 +34,8 @@ OOD_DETECTOR = "familiarity.safetensors"
 DONE_FRAMES = "done_frames.safetensors"
 MODEL_CARD = "README.md"
 
-DECIDING = ("vision", "decision")
-EXPLAINER = "explainer"
+INSTRUCTIONS, EXPLAINER = "instructions", "explainer"
+DECIDING = ("vision", INSTRUCTIONS, "decision")
 
 _MAX_BYTES, _MAX_DEPTH, _MAX_DIGITS, _MAX_TASKS = 4 << 20, 40, 40, 256
 

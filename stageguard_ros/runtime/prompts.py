@@ -24,6 +24,14 @@ class Prompt:
     text_position: Floats
     count: int
 
+    @property
+    def inputs(self) -> dict[str, Floats]:
+        return {
+            "text": self.text,
+            "text_owner": self.text_owner,
+            "text_position": self.text_position,
+        }
+
 
 class PromptWriter:
     def __init__(self, tokenizer: Path, embeddings: np.ndarray, max_tokens: int) -> None:

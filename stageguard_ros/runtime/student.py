@@ -14,24 +14,18 @@ from stageguard_ros.core.perception.verification import Sight, sights_of
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.samples import Floats, Frame, Pixels
 from stageguard_ros.core.wording.resolver import Resolver
-from stageguard_ros.runtime.backends.base import Backend, BackendSettings
+from stageguard_ros.runtime.backends.base import Backend, BackendSettings, Tensors
 from stageguard_ros.runtime.backends.choice import open_backend
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.manifest import MANIFEST, OOD_DETECTOR
+from stageguard_ros.runtime.manifest import INSTRUCTIONS, MANIFEST, OOD_DETECTOR
 from stageguard_ros.runtime.ood import OodDetector
-from stageguard_ros.runtime.prompts import Prompt
 from stageguard_ros.sensors import preprocess
 
 
-def decision_inputs(view: WindowView[Floats], prompt: Prompt, stack: bool = True) -> dict[str, Any]:
+def window_inputs(view: WindowView[Floats], stack: bool = True) -> dict[str, Any]:
     """Without `stack`, a back end can find the frames that it still holds."""
-    return {
-        "frames": np.stack(view.frames) if stack else view.frames,
-        "text": prompt.text,
-        "text_owner": prompt.text_owner,
-        "text_position": prompt.text_position,
-        **({"joints": view.joints} if len(view.joints) else {}),
-    }
+    frames = np.stack(view.frames) if stack else view.frames
+    return {"frames": frames, **({"joints": view.joints} if len(view.joints) else {})}
 
 
 class BundleStudent:
@@ -55,7 +49,8 @@ class BundleStudent:
         self.rate_hz = manifest.rate_hz
         self._ood = OodDetector.read(bundle.folder / OOD_DETECTOR)
         self._resolver = Resolver(manifest.tasks)
-        self._pack = lru_cache(maxsize=32)(bundle.prompt_writer().pack)
+        self._writer = bundle.prompt_writer()
+        self._prompts = lru_cache(maxsize=32)(self._read_prompts)
 
     def read(self, task: Task) -> Task:
         return self._resolver.read(task)
@@ -79,11 +74,24 @@ class BundleStudent:
 
     def judge(self, view: WindowView[Floats], instructions: Sequence[str]) -> list[Verdict]:
         rows: list[list[float]] = []
-        for prompt in self._pack(tuple(instructions), self._manifest.questions):
-            inputs = decision_inputs(view, prompt, stack=False)
-            rows += self.backend.run("decision", inputs)["answers"][: prompt.count].tolist()
+        for count, text in self._prompts(tuple(instructions)):
+            inputs = {**window_inputs(view, stack=False), **text}
+            rows += self.backend.run("decision", inputs)["answers"][:count].tolist()
         pairs = zip(instructions, rows, strict=True)
         return [self._verdict(view.sights.get(text), *answers) for text, answers in pairs]
+
+    def _read_prompts(self, instructions: Sequence[str]) -> list[tuple[int, Tensors]]:
+        """For each pass of the decision graph: how many it answers, and its inputs for them."""
+        prompts = self._writer.pack(instructions, self._manifest.questions)
+        if INSTRUCTIONS not in self._manifest.graphs:  # Before version 5, it reads the text itself.
+            return [(each.count, each.inputs) for each in prompts]
+        return [
+            (
+                each.count,
+                {**self.backend.run(INSTRUCTIONS, each.inputs), "text_owner": each.text_owner},
+            )
+            for each in prompts
+        ]
 
     def _verdict(
         self, sight: Sight | None, done: float, progress: float, option: float | None = None

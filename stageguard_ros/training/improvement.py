@@ -25,7 +25,7 @@ from stageguard_ros.files.progress import progress
 from stageguard_ros.recordings.labelled import LabelledData, Source, evenly_spread, never_completed
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.student import BundleStudent
-from stageguard_ros.training.settings import RELEASED_DETECTORS, SHAPE
+from stageguard_ros.training.settings import RELEASED_SHAPE, SHAPE
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def check_apart(old: Bundle, out: Path) -> None:
 
 def shape_of(old: Bundle, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that its weights depend on. None of the `given` ones may differ."""
-    stored = {"detectors": RELEASED_DETECTORS, **old.manifest.training["settings"]}
+    stored = {**RELEASED_SHAPE, **old.manifest.training["settings"]}
     for name in (name for name in SHAPE if given.get(name, stored[name]) != stored[name]):
         raise StageGuardError(
             f"the bundle of --init has {name} {stored[name]}, which cannot change; "
@@ -106,7 +106,7 @@ def compare(old: Bundle, new: Bundle, data: LabelledData, tolerance_s: float) ->
 def _count(
     student: BundleStudent, data: LabelledData, source: Source, tolerance_s: float
 ) -> Counts:
-    stream = data.rig.observe(source.entry.episode, RECORDED.rate_hz)
+    stream = data.rig.watch(source.entry.episode, RECORDED)
     run = Trace.record(student, source.truth.task, stream, RECORDED).replay(student.thresholds)
     counts = count_marks(source.marks, run.events, tolerance_s)
     if source.truth.labels or source.outcome:

@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import torch
+from safetensors.numpy import load_file, save
 from scipy.special import expit
 
 from stageguard_ros.core.errors import located
@@ -18,9 +20,11 @@ from stageguard_ros.core.events import Transition
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.evaluation.replay import Trace
+from stageguard_ros.files.atomic import write_bytes
+from stageguard_ros.files.cache import result_key
 from stageguard_ros.recordings.labelled import LabelledData, Source, check_completed
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.manifest import OOD_DETECTOR
+from stageguard_ros.runtime.manifest import ADAPTER, OOD_DETECTOR
 from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.runtime.prompts import PromptWriter
 from stageguard_ros.runtime.student import BundleStudent
@@ -30,6 +34,7 @@ from stageguard_ros.training.data.demonstrations import (
     widened,
     with_stage_travel,
 )
+from stageguard_ros.training.data.footage import sample_images
 from stageguard_ros.training.data.frames import Frames, instructions_of
 from stageguard_ros.training.data.grips import with_grips
 from stageguard_ros.training.data.projection import fit_projection, project
@@ -38,9 +43,10 @@ from stageguard_ros.training.feedback import Beliefs, infer_labels, with_times
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.inference import Inference
 from stageguard_ros.training.model.backbone import Backbone
+from stageguard_ros.training.model.pruning import Pruning, choose_pruning, stored_pruning
 from stageguard_ros.training.model.student import StudentModel
 from stageguard_ros.training.model.weights import DETECTORS, load_weights, read_weights
-from stageguard_ros.training.settings import TrainSettings
+from stageguard_ros.training.settings import SHAPE, TrainSettings
 from stageguard_ros.training.verifier_training import fit_verifier, verify
 
 _SPOILED = 2.0  # Times the limit of what is familiar. A fault in plain view stays well below.
@@ -56,6 +62,20 @@ class Preparation:
     init: Bundle | None
     settings: TrainSettings
     hardware: Hardware
+
+    def pruning(self, backbone: Backbone, work: Path) -> Pruning:
+        """Chosen once, since every process and a resumed training must have the same features."""
+        if self.init:
+            return stored_pruning(backbone, load_file(self.init.folder / ADAPTER))
+        data, settings = self.data, self.settings
+        shape = [getattr(settings, name) for name in SHAPE]
+        path = work / f"{result_key(shape, data.rig, [s.stamps for s in data.sources])}.pruning"
+        with self.hardware.accelerator.main_process_first():
+            # With no usable frame, encoding says what is wrong.
+            if not path.exists() and len(images := sample_images(data, settings.image_size)):
+                chosen = choose_pruning(backbone, torch.tensor(images), settings)
+                write_bytes(path, save(chosen))
+        return load_file(path) if path.exists() else {}
 
     def student(
         self, backbone: Backbone, writer: PromptWriter, encoded: Sequence[Demonstration], work: Path
@@ -120,7 +140,7 @@ class Preparation:
             """As the audit that was marked gave them."""
             if not self.init:
                 return ()
-            stream = self.data.rig.observe(source.entry.episode, RECORDED.rate_hz)
+            stream = self.data.rig.watch(source.entry.episode, RECORDED)
             with closing(BundleStudent(self.init)) as parent:
                 trace = Trace.record(parent, source.truth.task, stream, RECORDED)
                 return trace.replay(parent.thresholds).events

@@ -10,8 +10,18 @@ from stageguard_ros.core.settings import Schema, setting
 from stageguard_ros.vlm.settings import SMALL_VLM
 
 # What `--init` takes from the bundle, since its weights fit no other shape.
-SHAPE = ("base_model", "image_size", "vision_layers", "language_layers", "lora_rank", "detectors")
-RELEASED_DETECTORS = 256  # In a bundle that does not say.
+SHAPE = (
+    "base_model",
+    "image_size",
+    "vision_layers",
+    "vision_heads",
+    "vision_neurons",
+    "language_layers",
+    "lora_rank",
+    "detectors",
+)
+# In a bundle that does not say.
+RELEASED_SHAPE = {"detectors": 256, "vision_heads": 12, "vision_neurons": 3072}
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,8 @@ class TrainSettings(Schema):
     base_model: str = setting(SMALL_VLM, "The pretrained VLM: a hub name or a folder.")
     image_size: int = setting(128, "Side of the square each frame is shrunk to.", (64, 512))
     vision_layers: int = setting(2, "Layers of the vision tower that are kept.", (1, 12))
+    vision_heads: int = setting(8, "Attention heads kept in each of those, of 12.", (1, 12))
+    vision_neurons: int = setting(768, "Feed-forward neurons kept in each, of 3072.", (64, 3072))
     language_layers: int = setting(2, "Layers of the language model that are kept.", (1, 30))
     lora_rank: int = setting(8, "Rank of the LoRA adapter.", (1, 64))
     components: int = setting(384, "Principal components kept of each image patch.", (8, 768))

@@ -37,6 +37,7 @@ from stageguard_ros.training.fit import Fitter
 from stageguard_ros.training.hardware import Hardware
 from stageguard_ros.training.inference import Inference
 from stageguard_ros.training.model.backbone import load_backbone
+from stageguard_ros.training.model.pruning import prune
 from stageguard_ros.training.model.student import MAX_TEXT_TOKENS
 from stageguard_ros.training.preparation import Preparation
 from stageguard_ros.training.settings import TrainSettings
@@ -73,8 +74,9 @@ class Trainer:
             text_tokens = max(
                 len(writer.tokenize(s.instruction)) for t in data.tasks for s in t.leaves
             )
-            encoder = Encoder(backbone.vision, settings, hardware, work)
             preparation = Preparation(data, self.init, settings, hardware)
+            prune(backbone, pruning := preparation.pruning(backbone, work))
+            encoder = Encoder(backbone.vision, settings, hardware, work)
             student, demonstrations = preparation.student(
                 backbone, writer, encoder.encode_all(data), work
             )
@@ -106,7 +108,7 @@ class Trainer:
             manifest = replace(manifest, verified=model.instructions)
             shutil.rmtree(draft := work / "bundle", ignore_errors=True)
             draft.mkdir()
-            write_bundle(draft, manifest, backbone, student, demonstrations, self.init)
+            write_bundle(draft, manifest, backbone, pruning, student, demonstrations, self.init)
             figures = held_out_figures(manifest, validation.scores)
             self._finish(Bundle.find(draft), figures, out)
             return figures

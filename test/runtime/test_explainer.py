@@ -1,6 +1,7 @@
 import multiprocessing
 import queue
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -56,6 +57,19 @@ def test_it_words_a_learned_instruction_and_no_other(bundle, lit_stove):
     explainer = Explainer(bundle, BackendSettings())
     assert says_done(explainer.generate(lit_stove, "turn on the stove"))
     assert explainer.generate(lit_stove, "open the door") == ""
+
+
+def test_earlier_words_save_passes_and_change_nothing(bundle, lit_stove):
+    explainer, passes = Explainer(bundle, BackendSettings()), []
+    run = explainer._backend.run
+    explainer._backend.run = lambda *given: passes.append(1) or run(*given)
+    unlit = replace(lit_stove, frames=lit_stove.frames[:1] * 3, joints=0 * lit_stove.joints)
+    first, other, again = (
+        explainer.generate(view, "turn on the stove") for view in (lit_stove, unlit, lit_stove)
+    )
+    assert first == again != other
+    passes.clear()
+    assert (explainer.generate(lit_stove, "turn on the stove"), len(passes)) == (first, 1)
 
 
 def test_every_event_is_explained_in_order_even_if_the_process_dies(bundle, lit_stove):

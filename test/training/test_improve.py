@@ -3,14 +3,17 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 
 from stageguard_ros.runtime.backends.reference import reference_cases
 from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.runtime.bundle import Bundle
+from stageguard_ros.runtime.manifest import ADAPTER
 from stageguard_ros.training.export import graphs
 from stageguard_ros.training.improvement import shape_of
 from stageguard_ros.training.model.backbone import load_backbone
 from stageguard_ros.training.model.pooler import Projection
+from stageguard_ros.training.model.pruning import prune, stored_pruning
 from stageguard_ros.training.model.student import StudentModel
 from stageguard_ros.training.model.weights import DETECTORS, load_weights, read_weights
 from stageguard_ros.training.settings import PRESETS, TrainSettings, from_preset
@@ -26,6 +29,7 @@ def assert_reloads_to_its_reference(folder):
     bundle = Bundle.find(folder)
     settings = TrainSettings(**shape_of(bundle, {}))
     backbone = load_backbone(BaseModel(settings.base_model), settings)
+    prune(backbone, stored_pruning(backbone, load_file(bundle.folder / ADAPTER)))
     weights = read_weights(bundle, backbone.language_key)
     basis = torch.cat([0.3 * weights[DETECTORS].T, torch.randn(768, 8)], dim=1)
     model = StudentModel(
@@ -39,6 +43,10 @@ def assert_reloads_to_its_reference(folder):
     for name, graph, output in (("vision", vision, "tokens"), ("decision", decision, "answers")):
         cases = (reference_cases(bundle, name, side) for side in ("in", "out"))
         for given, wanted in zip(*cases, strict=True):
+            if "text" in given:  # The release read the instructions at every decision.
+                text = {key: given.pop(key) for key in ("text", "text_position")}
+                reader = graphs.InstructionsGraph(model.decider).eval()
+                given |= graphs.run(reader, text | {"text_owner": given["text_owner"]})
             got = graphs.run(graph.eval(), given)[output]
             np.testing.assert_allclose(got, wanted[output][:, : got.shape[1]], atol=2e-3, rtol=1e-3)
 
@@ -46,6 +54,10 @@ def assert_reloads_to_its_reference(folder):
 @pytest.mark.parametrize("name", ["bundle_v1", "bundle_v2"])
 def test_a_released_bundle_gives_back_its_weights(name):
     assert_reloads_to_its_reference(RELEASED / name)
+
+
+def test_the_shipped_bundle_gives_back_its_weights_and_its_pruned_tower(bundle):
+    assert_reloads_to_its_reference(bundle.folder)
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ class Backend(Protocol):
 
     description: str
     warnings: list[str]
+    eight_bit: tuple[str, ...] = ()  # The graphs that it has quantised.
 
     def run(self, graph: str, inputs: Inputs) -> Tensors:
         """The outputs by name. They belong to the caller, and no later run changes them."""
@@ -36,6 +37,6 @@ class BackendSettings(Schema):
         "fp16", "Precision of TensorRT's matrix products.", choices=("fp16", "fp32")
     )
     quantise: bool = setting(
-        True, "On the CPU, run the vision graph in 8 bits if that reproduces the reference."
+        True, "On the CPU, run a graph in 8 bits if that reproduces the reference."
     )
     threads: int = setting(0, "CPU threads for inference. 0 means up to four.", (0, 256))

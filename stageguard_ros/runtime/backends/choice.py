@@ -12,7 +12,7 @@ from stageguard_ros.runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from stageguard_ros.runtime.backends.reference import WrongOutputError, check_reference
 from stageguard_ros.runtime.backends.tensorrt import TensorRtBackend
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.manifest import DECIDING
+from stageguard_ros.runtime.manifest import DECIDING, INSTRUCTIONS
 
 BY_PREFERENCE = ("tensorrt", "cuda", "cpu")
 
@@ -75,15 +75,20 @@ def _checked_engines(bundle: Bundle, precision: str) -> TensorRtBackend:
 
 
 def _open_onnx_runtime(device: str, bundle: Bundle, settings: BackendSettings) -> Backend:
-    """The language layers are never quantised, since their answers miss the reference."""
+    """A graph that misses the reference in 8 bits runs in fp32."""
+    graphs = bundle.manifest.graphs
+    # Words never survive 8 bits, and an older decision graph reads them itself.
+    wanted = ("vision", "decision") if INSTRUCTIONS in graphs else ("vision",)
     quantise = settings.quantise and device == "cpu" and find_spec("onnx")
-    if quantise and "vision" in bundle.manifest.graphs:
+    eight_bit = [name for name in wanted if quantise and name in graphs]
+    while True:
         try:
-            backend = OnnxRuntimeBackend(bundle, device, settings.threads, eight_bit=("vision",))
-            return _checked(backend, bundle)
+            return _checked(OnnxRuntimeBackend(bundle, device, settings.threads, eight_bit), bundle)
         except WrongOutputError as error:
+            if error.graph not in eight_bit:
+                raise
+            eight_bit.remove(error.graph)
             _log.info("Using fp32, because in 8 bits %s", error.problem)
-    return _checked(OnnxRuntimeBackend(bundle, device, settings.threads), bundle)
 
 
 def _checked(backend: B, bundle: Bundle) -> B:

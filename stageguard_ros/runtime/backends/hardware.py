@@ -25,6 +25,21 @@ def has_offline_cores() -> bool:
     return _read("sys/devices/system/cpu/online") != _read("sys/devices/system/cpu/present")
 
 
+def describe() -> dict[str, str]:
+    """What a figure from this machine depends on. Nothing in it identifies the machine."""
+    processor = re.search(r"model name\s*: (.*)", _read("proc/cpuinfo"))
+    memory_kb = re.search(r"MemTotal:\s*(\d+)", _read("proc/meminfo"))
+    facts = {
+        "board": _read("proc/device-tree/model").rstrip("\0"),
+        "Jetson Linux": _read("etc/nv_tegra_release").partition(", GCID")[0].lstrip("# "),
+        "power mode": _read("var/lib/nvpmodel/status"),
+        "processor": processor[1] if processor else "",
+        "cores online": _read("sys/devices/system/cpu/online"),
+        "memory": f"{int(memory_kb[1]) / 2**20:.1f} GiB" if memory_kb else "",
+    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
 def driver_version() -> str:
     """Empty if NVIDIA's driver is not loaded."""
     found = re.search(r"NVRM.*? (\d{3,}\.[\d.]+)", _read("proc/driver/nvidia/version"))

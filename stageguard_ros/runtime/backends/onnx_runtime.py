@@ -26,13 +26,22 @@ def default_threads() -> int:
     return min(_DEFAULT_THREADS, usable_cores())
 
 
+def session_options(onnxruntime: Any, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or default_threads()
+    # Threads spin between operators, but between decisions the cores are the robot's.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
 def _quantised(bundle: Bundle, graph: str) -> bytes:
     path = cache_path(bundle, graph, "int8", ".onnx")
     if not (model := read_intact(path)):
         from stageguard_ros.runtime.backends.quantisation import to_eight_bits
 
         source = bundle.folder / bundle.manifest.graphs[graph].onnx
-        model = to_eight_bits(source, reference_cases(bundle, graph))
+        # A verdict must not depend on which other stages are asked about.
+        model = to_eight_bits(source, reference_cases(bundle, graph), by_token=graph == "decision")
         store(path, model)
     return model
 
@@ -63,11 +72,9 @@ class OnnxRuntimeBackend:
                 "this ONNX Runtime has no CUDA support; replace onnxruntime with onnxruntime-gpu"
             )
         missing = _preload_cuda(onnxruntime) if device == "cuda" else ""
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or default_threads()
-        # Between decisions the cores belong to the robot's other processes.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options = session_options(onnxruntime, threads)
         self.warnings: list[str] = []
+        self.eight_bit = tuple(eight_bit)
         self._sessions: dict[str, Any] = {}
         for name, files in bundle.manifest.graphs.items():
             model = _quantised(bundle, name) if name in eight_bit else bundle.folder / files.onnx

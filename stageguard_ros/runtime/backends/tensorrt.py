@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError
-from stageguard_ros.runtime.backends.base import Inputs, Tensors
+from stageguard_ros.runtime.backends.base import Backend, Inputs, Tensors
 from stageguard_ros.runtime.backends.cuda import Cuda
 from stageguard_ros.runtime.backends.engines import Engines, import_tensorrt
 from stageguard_ros.runtime.backends.feature_cache import FeatureCache
@@ -68,7 +68,7 @@ class _Executor:
             self._cuda.download(binding.host, binding.address)
 
 
-class TensorRtBackend:
+class TensorRtBackend(Backend):
     def __init__(self, bundle: Bundle, precision: str, rebuild: bool = False) -> None:
         trt = import_tensorrt()
         self._cuda = Cuda()

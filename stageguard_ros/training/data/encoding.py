@@ -14,7 +14,7 @@ from stageguard_ros.core.errors import located
 from stageguard_ros.core.samples import Pixels
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.files.atomic import atomic_file, write_bytes
-from stageguard_ros.files.cache import result_key
+from stageguard_ros.files.cache import digest, result_key
 from stageguard_ros.files.progress import progress
 from stageguard_ros.recordings.labelled import LabelledData, Source
 from stageguard_ros.recordings.rig import Rig
@@ -56,6 +56,7 @@ class Encoder:
     def __init__(
         self, tower: torch.nn.Module, settings: TrainSettings, hardware: Hardware, folder: Path
     ) -> None:
+        self._tower_key = digest("", (each.numpy().tobytes() for each in tower.parameters()))
         self._tower = deepcopy(tower).to(hardware.device, hardware.dtype)
         self._settings = settings
         self._hardware = hardware
@@ -65,7 +66,7 @@ class Encoder:
         """Each process encodes its share, and then all of them read everything."""
         settings, accelerator = self._settings, self._hardware.accelerator
         views = choose_views(data, settings)
-        recipe = settings.base_model, settings.image_size, settings.vision_layers, settings.seed
+        recipe = self._tower_key, settings.image_size, settings.seed
         stems = [
             result_key(recipe, views, data.rig, each.stamps, each.truth.task, each.truth.labels)
             for each in data.sources

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stageguard_ros.audit.stills import jpeg_bytes
+from stageguard_ros.core.errors import located
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.perception.health import check_not_blank
 from stageguard_ros.core.perception.inputs import thumbnails
 from stageguard_ros.core.samples import Floats, Observation, Pixels
 from stageguard_ros.core.settings import RECORDED
 from stageguard_ros.recordings.dataset import Timesteps
-from stageguard_ros.recordings.labelled import Source
+from stageguard_ros.recordings.labelled import LabelledData, Source, evenly_spread
 from stageguard_ros.recordings.rig import Rig
 from stageguard_ros.runtime.done_frames import DoneFrames
 from stageguard_ros.sensors.preprocess import prepare, shrink
@@ -24,6 +25,7 @@ from stageguard_ros.sensors.preprocess import prepare, shrink
 _ROOM_TO_CROP = 1.25
 _SHOWN_AFTER_S = 0.6  # The frame that shows a stage done is the last within this of its label.
 _SHOWN_SIDE = 256
+_SAMPLED_EPISODES, _SAMPLED_HZ, _SAMPLED_IMAGES = 4, 1.0, 96
 
 _log = logging.getLogger(__name__)
 
@@ -40,6 +42,17 @@ class Footage:
     done_frames: DoneFrames
     stages: int
     signals: dict[str, NDArray[np.float64]]
+
+
+def sample_images(data: LabelledData, side: int) -> Pixels:
+    """A few dozen of all cameras, spread over a few episodes, as [image, row, column, colour]."""
+    images: list[Pixels] = []
+    for source in evenly_spread(data.sources, min(_SAMPLED_EPISODES, len(data.sources))):
+        with located(f"episode {source.entry.id}"):
+            stream = data.rig.observe(source.entry.episode, _SAMPLED_HZ)
+            steps = Timesteps.read(stream, lambda it: [prepare(each, side) for each in it.frames])
+        images += [image for _, its in steps.steps for image in its or ()]
+    return np.array(images[:: 1 + len(images) // _SAMPLED_IMAGES])
 
 
 @contextmanager

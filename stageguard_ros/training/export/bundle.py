@@ -19,19 +19,26 @@ from stageguard_ros.runtime.manifest import (
     ADAPTER,
     DONE_FRAMES,
     EXPLAINER,
+    INSTRUCTIONS,
     OOD_DETECTOR,
     RECIPE,
     REFERENCE,
     Manifest,
 )
 from stageguard_ros.runtime.ood import OodDetector
-from stageguard_ros.runtime.student import decision_inputs
+from stageguard_ros.runtime.student import window_inputs
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.export import graphs
-from stageguard_ros.training.export.graphs import DecisionGraph, VisionGraph
+from stageguard_ros.training.export.graphs import (
+    DecisionGraph,
+    ExplainerGraph,
+    InstructionsGraph,
+    VisionGraph,
+)
 from stageguard_ros.training.export.ood import fit_ood_detector
 from stageguard_ros.training.inference import Inference
 from stageguard_ros.training.model.backbone import Backbone
+from stageguard_ros.training.model.pruning import Pruning
 from stageguard_ros.training.model.student import merge_adapter
 from stageguard_ros.training.model.weights import stored_weights
 
@@ -43,6 +50,7 @@ def write_bundle(
     folder: Path,
     manifest: Manifest,
     backbone: Backbone,
+    pruning: Pruning,
     student: Inference,
     demonstrations: Sequence[Demonstration],
     parent: Bundle | None,
@@ -53,14 +61,17 @@ def write_bundle(
     views = _views(demonstrations[0], student)
     instructions = [stage.instruction for stage in demonstrations[0].truth.task.leaves]
     prompt = writer.pack(instructions, manifest.questions)[0]
+    reader = InstructionsGraph(model.decider)
+    read = {**graphs.run(reader, prompt.inputs), "text_owner": prompt.text_owner}
     parts: dict[str, tuple[graphs.Graph, Sequence[Tensors]]] = {
         "vision": (VisionGraph(backbone.vision, model), images),
-        "decision": (DecisionGraph(model.decider), [decision_inputs(v, prompt) for v in views]),
+        INSTRUCTIONS: (reader, [prompt.inputs]),
+        "decision": (DecisionGraph(model.decider), [window_inputs(v) | read for v in views]),
     }
     if wording := manifest.wording:
-        case = decision_inputs(views[0], writer.write(instructions[:1], wording.text_tokens))
+        case = window_inputs(views[0]) | writer.write(instructions[:1], wording.text_tokens).inputs
         case["words"] = writer.embed(np.resize(wording.vocabulary[1:], wording.length - 1))
-        parts[EXPLAINER] = DecisionGraph(model.decider, explains=True), [case]
+        parts[EXPLAINER] = ExplainerGraph(model.decider), [case]
     # The reference comes from the model as trained, so it also checks the merge and the export.
     reference: dict[str, np.ndarray] = {}
     for name, (graph, cases) in parts.items():
@@ -68,7 +79,7 @@ def write_bundle(
             reference |= {f"{name}/{side}/{k}": np.stack([r[k] for r in rows]) for k in rows[0]}
     (folder / REFERENCE).write_bytes(save(reference))
     trained = stored_weights(model) | merge_adapter(model.decider, backbone.language_key)
-    (folder / ADAPTER).write_bytes(save(trained))
+    (folder / ADAPTER).write_bytes(save(trained | pruning))
     earlier = OodDetector.read(parent.folder / OOD_DETECTOR) if parent else None
     (folder / OOD_DETECTOR).write_bytes(fit_ood_detector(demonstrations, earlier).to_bytes())
     shown = ChainMap(*(dict(each.done_frames) for each in demonstrations))

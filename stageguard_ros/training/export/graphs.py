@@ -1,14 +1,17 @@
 """The student as ONNX graphs with static shapes, whose base weights live in another file."""
 
 import logging
+import math
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
+from onnxscript import opset18 as op
 from torch import Tensor, nn
 
 from stageguard_ros.runtime.assembly import Ingredient
@@ -36,13 +39,41 @@ class VisionGraph(nn.Module):
         return self.pooler(projected), scene_statistics(patches), logits[0, :, 0], objections[0]
 
 
-class DecisionGraph(nn.Module):
-    """With `words` among its inputs it is the explainer, and gives the logits of each next word."""
+class LanguageGraph(nn.Module):
+    outputs: tuple[str, ...]
 
-    def __init__(self, decider: Decider, explains: bool = False) -> None:
+    def __init__(self, decider: Decider) -> None:
         super().__init__()
         self.decider = decider
-        self.outputs = ("logits",) if explains else ("answers",)
+
+
+class InstructionsGraph(LanguageGraph):
+    """It runs once for each plan, and not at every decision."""
+
+    outputs = ("keys_and_values",)
+
+    def forward(self, text: Tensor, text_owner: Tensor, text_position: Tensor) -> tuple[Tensor]:
+        return (self.decider.read(text, text_owner, text_position),)
+
+
+class DecisionGraph(LanguageGraph):
+    outputs = ("answers",)
+
+    def forward(
+        self,
+        frames: Tensor,
+        keys_and_values: Tensor,
+        text_owner: Tensor,
+        joints: Tensor | None = None,
+    ) -> tuple[Tensor]:
+        frames, joints, asks = _batch_of_one(frames, joints, QUESTIONS)
+        return (self.decider.judge(frames, joints, keys_and_values, text_owner, asks)[0].sigmoid(),)
+
+
+class ExplainerGraph(LanguageGraph):
+    """Gives the logits of each next word."""
+
+    outputs = ("logits",)
 
     def forward(
         self,
@@ -50,19 +81,21 @@ class DecisionGraph(nn.Module):
         text: Tensor,
         text_owner: Tensor,
         text_position: Tensor,
+        words: Tensor,
         joints: Tensor | None = None,
-        words: Tensor | None = None,
-    ) -> tuple[Tensor, ...]:
-        count = QUESTIONS if words is None else 1
-        asks = torch.arange(count, dtype=torch.float32)[None].to(frames.device)
-        joints, words = (None if each is None else each[None] for each in (joints, words))
-        logits, word_logits = self.decider(
-            frames[None], joints, text, text_owner, text_position, asks, words
-        )
-        return (logits[0].sigmoid() if words is None else word_logits[0],)
+    ) -> tuple[Tensor]:
+        *window, asks = _batch_of_one(frames, joints, 1)
+        return (self.decider(*window, text, text_owner, text_position, asks, words[None])[1][0],)
 
 
-Graph = VisionGraph | DecisionGraph
+Graph = VisionGraph | LanguageGraph
+
+
+def _batch_of_one(
+    frames: Tensor, joints: Tensor | None, questions: int
+) -> tuple[Tensor, Tensor | None, Tensor]:
+    asks = torch.arange(questions, dtype=torch.float32)[None].to(frames.device)
+    return frames[None], None if joints is None else joints[None], asks
 
 
 def _tensors(inputs: Tensors) -> dict[str, Tensor]:
@@ -97,6 +130,7 @@ def export(
             output_names=list(graph.outputs),
             opset_version=_OPSET,
             dynamo=True,
+            custom_translation_table={torch.ops.aten.gelu.default: _gelu},
             verbose=False,
         )
     assert program is not None
@@ -112,6 +146,16 @@ def export(
     for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
         part.ClearField("metadata_props")
     path.write_bytes(model.SerializeToString())
+
+
+def _gelu(x: Any, approximate: str = "none") -> Any:
+    """Opset 18 has none. ONNX Runtime fuses these spellings of it, and not the exporter's own."""
+    if approximate == "tanh":
+        inner = op.Add(x, op.Mul(op.Pow(x, 3.0), 0.044715))
+        gate = op.Tanh(op.Mul(inner, math.sqrt(2 / math.pi)))
+    else:
+        gate = op.Erf(op.Div(x, math.sqrt(2)))
+    return op.Mul(op.Mul(x, 0.5), op.Add(gate, 1.0))
 
 
 def _recognise(values: np.ndarray, base: Mapping[str, np.ndarray]) -> Ingredient | None:

@@ -9,6 +9,7 @@ from stageguard_ros.recordings.labelled import LabelledData
 from stageguard_ros.runtime.bundle import Bundle
 from stageguard_ros.runtime.manifest import (
     BUNDLE_VERSION,
+    DECIDING,
     EXPLAINER,
     Calibration,
     GraphFiles,
@@ -36,7 +37,7 @@ def describe_student(
         image_size=settings.image_size,
         text_tokens=MAX_TEXT_TOKENS,
         questions=QUESTIONS,
-        graphs={n: GraphFiles(f"{n}.onnx", f"{n}.weights") for n in ("vision", "decision")},
+        graphs={name: _files(name) for name in DECIDING},
         tasks=data.tasks,
         robot=data.rig.robot,
         calibration=Calibration(),
@@ -53,6 +54,13 @@ def describe_student(
             "processes": processes,
         },
         version=BUNDLE_VERSION,
+    )
+
+
+def _files(graph: str) -> GraphFiles:
+    """The graphs of the language model share one weights file."""
+    return GraphFiles(
+        f"{graph}.onnx", "vision.weights" if graph == "vision" else "decision.weights"
     )
 
 
@@ -82,11 +90,9 @@ def with_explainer(
         return manifest
     teachers = sorted({f"{rationale.teacher} ({rationale.source})" for rationale in rationales})
     taught = {"teachers": teachers, "given": len(rationales), "kept": len(explanations.items)}
-    # It reads the same weights file as the decision graph.
-    files = replace(manifest.graphs["decision"], onnx=f"{EXPLAINER}.onnx")
     return replace(
         manifest,
-        graphs={**manifest.graphs, EXPLAINER: files},
+        graphs={**manifest.graphs, EXPLAINER: _files(EXPLAINER)},
         wording=WordingSpec(text_tokens, explanations.length, explanations.vocabulary),
         training={**manifest.training, "explanations": taught},
     )

@@ -2,7 +2,7 @@
 
 import importlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,12 +17,26 @@ _FAMILIES = {"smolvlm": "stageguard_ros.training.model.smolvlm"}
 
 
 @dataclass(frozen=True)
+class Sublayer:
+    """The products before and after a block's attention heads, or with no width, its neurons.
+
+    Keys are their names in the checkpoint.
+    """
+
+    inputs: Mapping[str, nn.Linear]
+    output: nn.Linear
+    output_key: str
+    head_width: int = 0
+
+
+@dataclass(frozen=True)
 class Backbone:
     """The first layers of each tower, frozen.
 
     `vision` maps RGB bytes [image, row, column, colour] to [image, patch, feature]. `language` is
     a Llama-like decoder that takes embeddings, a 4-D mask and positions. `stored_as` gives the
-    checkpoint's name for each part whose matrices a slim bundle leaves out.
+    checkpoint's name for each part whose matrices a slim bundle leaves out. `sublayers` are
+    the vision tower's.
     """
 
     vision: nn.Module
@@ -32,6 +46,7 @@ class Backbone:
     language_key: str
     embeddings_key: str
     stored_as: Mapping[str, nn.Module]
+    sublayers: Sequence[Sublayer]
 
     @property
     def width(self) -> int:

@@ -10,6 +10,7 @@ from peft import LoraConfig, inject_adapter_in_model
 from peft.helpers import disable_input_dtype_casting
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
+from transformers import DynamicCache
 
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.training.model.backbone import Backbone
@@ -26,6 +27,10 @@ QUESTIONS = 4
 _JOINT_WIDTH = 128
 _ANSWER_POSITION = 2 * MAX_TEXT_TOKENS
 _MASKED = -1e4  # Finite in fp16, and still zero after a softmax.
+
+# For each token: its window (-1 for text), the instruction that owns it, and its position.
+_Places = tuple[Tensor, Tensor, Tensor]
+_OBSERVED = -2.0  # The owner of frame and joint tokens, which belong to no question.
 
 
 class Decider(nn.Module):
@@ -91,50 +96,82 @@ class Decider(nn.Module):
         `words` holds embeddings of what has been said so far about the first question of the first
         windows. With it come the logits of the first word and of the one after each.
         """
-        batch, questions = asks.shape
-        seen = (frames + self.slots).flatten(1, 3)
-        if self.joint_token is not None:
-            seen = torch.cat([seen, self.joint_token(joints)[:, None]], dim=1)
-        windows = torch.cat([seen, self.answer.expand(batch, questions, -1)], dim=1)
+        windows = self._windows(frames, joints, asks)
         parts = [text, windows.flatten(0, 1)]
-        places = [
-            (torch.full_like(text_owner, -1), text_owner, text_position + _ANSWER_POSITION),
-            _window_places(asks, seen.shape[1]),
-        ]
+        places = [_text_places(text_owner, text_position), _window_places(asks, windows.shape[1])]
         if words is not None:
             words = torch.cat([self.word_head.opening.expand(len(words), 1, -1), words], dim=1)
             parts.append(words.flatten(0, 1))
             places.append(_word_places(asks[: len(words), 0], words.shape[1]))
-        window, owner, positions = (torch.cat(each) for each in zip(*places, strict=True))
-        outputs = self.language(
-            inputs_embeds=torch.cat(parts)[None],
-            attention_mask=_mask(window, owner, positions)[None, None],
-            position_ids=positions[None],
-            use_cache=False,
-        )
-        hidden = outputs.last_hidden_state[0].split([len(part) for part in parts])
-        answers = hidden[1].reshape(windows.shape)[:, -questions:]
-        logits = self.heads(answers) + self.readout(answers, frames[:, -1])
-        if self.option_head is not None:
-            logits = torch.cat([logits, self.option_head(answers, frames)], dim=-1)
+        hidden = self._run(torch.cat(parts), places).split([len(part) for part in parts])
+        logits = self._logits(hidden[1].reshape(windows.shape), frames, asks)
         if words is None:
             return logits, None
         instruction = (asks[: len(words), :1] == text_owner).to(text.dtype) @ text
         said = hidden[2].reshape(words.shape)
         return logits, self.word_head(said, instruction, logits[: len(words), 0, 0])
 
+    def read(self, text: Tensor, text_owner: Tensor, text_position: Tensor) -> Tensor:
+        """All that an answer takes from the instructions, which no window changes: their keys and
+        values, as [layer, 2, head, token, feature]."""
+        self._run(text, [_text_places(text_owner, text_position)], cache := DynamicCache())
+        return torch.stack([torch.cat([each.keys, each.values]) for each in cache.layers])
 
-# For each token: its window (-1 for text), the instruction that owns it, and its position.
-_Places = tuple[Tensor, Tensor, Tensor]
-_OBSERVED = -2.0  # The owner of frame and joint tokens, which belong to no question.
+    def judge(
+        self, frames: Tensor, joints: Tensor | None, read: Tensor, text_owner: Tensor, asks: Tensor
+    ) -> Tensor:
+        """The logits of `forward`, from instructions that have been `read`."""
+        cache, windows = DynamicCache(), self._windows(frames, joints, asks)
+        for layer, its in enumerate(read):
+            cache.update(its[:1], its[1:], layer)
+        # Their own positions are in the keys already. Here they only have to come first.
+        text = _text_places(text_owner, torch.zeros_like(text_owner))
+        hidden = self._run(
+            windows.flatten(0, 1), [text, _window_places(asks, windows.shape[1])], cache
+        )
+        return self._logits(hidden.reshape(windows.shape), frames, asks)
+
+    def _windows(self, frames: Tensor, joints: Tensor | None, asks: Tensor) -> Tensor:
+        """[window, token, width]: what was seen, and then an answer token for each question."""
+        seen = [(frames + self.slots).flatten(1, 3)]
+        if self.joint_token is not None:
+            seen.append(self.joint_token(joints)[:, None])
+        return torch.cat([*seen, self.answer.expand(*asks.shape, -1)], dim=1)
+
+    def _run(
+        self, tokens: Tensor, places: Sequence[_Places], cache: DynamicCache | None = None
+    ) -> Tensor:
+        """`places` are those of what the cache holds, and then of `tokens`."""
+        window, owner, positions = (torch.cat(each) for each in zip(*places, strict=True))
+        outputs = self.language(
+            None,
+            _mask(window, owner, positions)[None, None, -len(tokens) :],
+            positions[None, -len(tokens) :],
+            cache,  # By position, since transformers is renaming it.
+            inputs_embeds=tokens[None],
+            use_cache=cache is not None,
+        )
+        hidden: Tensor = outputs.last_hidden_state[0]
+        return hidden
+
+    def _logits(self, hidden: Tensor, frames: Tensor, asks: Tensor) -> Tensor:
+        answers = hidden[:, -asks.shape[1] :]
+        logits: Tensor = self.heads(answers) + self.readout(answers, frames[:, -1])
+        if self.option_head is not None:
+            logits = torch.cat([logits, self.option_head(answers, frames)], dim=-1)
+        return logits
 
 
 def _count(size: int, like: Tensor) -> Tensor:
     return torch.arange(size, device=like.device, dtype=torch.float32)
 
 
-def _window_places(asks: Tensor, seen: int) -> _Places:
-    batch, steps = len(asks), _count(seen + asks.shape[1], asks)
+def _text_places(owner: Tensor, position: Tensor) -> _Places:
+    return torch.full_like(owner, -1), owner, position + _ANSWER_POSITION
+
+
+def _window_places(asks: Tensor, length: int) -> _Places:
+    batch, steps, seen = len(asks), _count(length, asks), length - asks.shape[1]
     owners = torch.cat([asks.new_full((batch, seen), _OBSERVED), asks], dim=1)
     positions = torch.where(steps < seen, steps, _ANSWER_POSITION)
     windows = _count(batch, asks).repeat_interleave(len(steps))
