@@ -1,4 +1,4 @@
-"""Prints what `doctor` finds."""
+"""Prints what `doctor` and `selftest` find."""
 
 import json
 from collections.abc import Iterable
@@ -10,13 +10,17 @@ from stageguard_ros.doctor.findings import Finding, Level
 _VERSION = 1
 
 
+def line_of(finding: Finding) -> str:
+    return f"{finding.level.value:<5} {finding.check:<10} {finding.text}"
+
+
 def report(findings: Iterable[Finding], as_json: bool) -> int:
     """Each line appears as soon as it is known. Returns the exit status."""
     found = []
     for finding in findings:
         found.append(finding)
         if not as_json:
-            print(f"{finding.level.value:<5} {finding.check:<10} {finding.text}", flush=True)
+            print(line_of(finding), flush=True)
     if as_json:
         print(json.dumps({"version": _VERSION, "findings": [*map(asdict, found)]}))
     return CHECK_FAILED if any(each.level is Level.FAIL for each in found) else 0

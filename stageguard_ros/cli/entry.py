@@ -11,7 +11,7 @@ from stageguard_ros.doctor.install import check_install
 def main() -> int:
     command = next((word for word in sys.argv[1:] if not word.startswith("-")), "")
     try:
-        if command == "doctor" and shut_out_broken_libraries() and not _can_start():
+        if command in ("doctor", "selftest") and shut_out_broken_libraries() and not _can_start():
             return report(check_install(), as_json="--json" in sys.argv)
     except KeyboardInterrupt:
         return INTERRUPTED

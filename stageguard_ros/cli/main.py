@@ -13,7 +13,8 @@ from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.files.atomic import writing
 
 _COMMANDS = (
-    "inspect label distill train eval qa audit compare annotate play watch doctor compile pack"
+    "inspect label distill train eval qa audit compare annotate play watch doctor selftest "
+    "compile pack"
 )
 _MESSAGES = "stageguard_ros.msg"
 _FIXES = {  # For a missing package.

@@ -16,6 +16,7 @@ MACHINES = {
     "wsl": {"usr/lib/wsl/lib/nvidia-smi": ""},
     "jetson": {
         "proc/sys/kernel/osrelease": "5.15.148-tegra\n",
+        "etc/nv_tegra_release": "# R36 (release), REVISION: 4.3, GCID: 38968081, BOARD: generic\n",
         "proc/driver/nvidia/version": (
             "NVRM version: NVIDIA UNIX Open Kernel Module for aarch64  540.4.0  Release Build\n"
         ),
