@@ -60,6 +60,8 @@ class Weights:
         return self._digest.hexdigest()
 
     def __getitem__(self, key: str) -> Floats:
+        if key in self._adapter:  # A head's, which the base model lacks.
+            return self._adapter[key].astype(np.float32)
         try:
             # Opened anew each time, so that the pages of a 1 GB file do not pile up in memory.
             with safe_open(self._path, "np") as checkpoint:

@@ -89,7 +89,7 @@ def test_onnx_runtimes_own_silent_fall_back_is_caught(bundle, monkeypatch, capsy
 def test_tensorrt_reproduces_the_reference_and_frees_its_memory(bundle, gpu, precision):
     description = describe(bundle, precision=precision)
     assert description == f"tensorrt (TensorRT 10.3.0, Fake GPU sm87, {precision})"
-    assert (gpu.builds, gpu.cuda.live) == (2, {})
+    assert (gpu.builds, gpu.cuda.live) == (3, {})
 
 
 @pytest.mark.parametrize("distort", [lambda x, _: x * 0.9, lambda x, _: x * np.nan])
@@ -113,8 +113,8 @@ def test_fp16_that_misses_the_reference_gives_way_to_fp32_loudly(bundle, gpu, ca
 
 def test_a_cached_engine_that_has_gone_wrong_is_built_again(bundle, gpu):
     describe(bundle)
-    gpu.distort = lambda output, engine: output * (engine.builds > 2)
-    assert (describe(bundle)[-5:], gpu.builds) == ("fp16)", 4)
+    gpu.distort = lambda output, engine: output * (engine.builds > 3)
+    assert (describe(bundle)[-5:], gpu.builds) == ("fp16)", 6)
 
 
 def verdicts(student, bundle):
@@ -139,6 +139,7 @@ def exact(bundle):
 
 def test_a_gpu_decision_replays_graphs_allocates_nothing_and_sends_no_features(bundle, gpu, exact):
     student = BundleStudent(bundle, BackendSettings(backend="tensorrt"))
+    student._prompts(tuple(stage.instruction for stage in bundle.task().leaves))  # Once a plan.
     calls, launches, uploaded = gpu.cuda.calls.copy(), gpu.launches, gpu.cuda.uploaded
     assert np.abs(verdicts(student, bundle) - exact).max() < 0.02
     assert (gpu.cuda.calls - calls, gpu.launches) == ({"replay": 2 * len(exact)}, launches)
@@ -156,7 +157,7 @@ def test_without_capture_and_with_a_full_shelf_the_answers_stand(bundle, gpu, ex
 
 
 def test_eight_bits_keep_the_verdicts_on_real_frames(bundle, student, exact):
-    assert "8-bit vision" in student.backend.description
+    assert "8-bit vision and decision" in student.backend.description
     assert np.abs(verdicts(student, bundle) - exact).mean() < 0.005
 
 
@@ -168,11 +169,11 @@ def test_eight_bits_that_miss_the_reference_are_not_used(bundle, monkeypatch):
 def test_engines_are_reused_until_damaged_or_refused(bundle, gpu, cli, tmp_path):
     assert "reproduces the reference" in cli("compile", "--model", bundle.folder).out
     describe(bundle)
-    assert gpu.builds == 2
+    assert gpu.builds == 3
     next(tmp_path.glob("engines/decision*")).write_bytes(b"cut")
     gpu.refuse_next_engine = True
     describe(bundle, backend="tensorrt")
-    assert gpu.builds == 4
+    assert gpu.builds == 5
 
 
 def make_read_only(monkeypatch):
@@ -219,7 +220,7 @@ def test_an_old_tensorrt_is_refused(bundle, gpu):
         describe(bundle, backend="tensorrt")
 
 
-@pytest.mark.parametrize("graph", ["vision", "decision"])
+@pytest.mark.parametrize("graph", ["vision", "instructions", "decision"])
 def test_fp16_graphs_keep_all_but_their_products_in_fp32(bundle, graph):
     model = onnx.load_from_string(to_half_precision(bundle.folder / f"{graph}.onnx"))
     inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph.value_info
@@ -229,7 +230,7 @@ def test_fp16_graphs_keep_all_but_their_products_in_fp32(bundle, graph):
     assert max(entry.version for entry in model.opset_import) == 18
 
 
-@pytest.mark.parametrize("graph", ["vision", "decision"])
+@pytest.mark.parametrize("graph", ["vision", "instructions", "decision"])
 def test_on_real_frames_no_fp16_tensor_comes_near_overflow(bundle, graph):
     model = onnx.load_from_string(to_half_precision(bundle.folder / f"{graph}.onnx"))
     halves = [

@@ -30,7 +30,8 @@ def test_the_exported_graphs_compile(cli, bundle, precision):
     pytest.importorskip("tensorrt_rtx")
     result = cli("compile", "--rtx", "--precision", precision)
     engines = dict(line.split(": ") for line in result.out.splitlines()[:-1])
-    assert list(engines) == ["vision", "decision", "explainer"]
+    assert list(engines) == ["vision", "instructions", "decision", "explainer"]
+    del engines["instructions"]  # It needs only part of the last layer.
     for graph, engine in engines.items():  # An engine holds its weights, at its precision.
         weights = bundle.folder / bundle.manifest.graphs[graph].weights
         share = Path(engine).stat().st_size / weights.stat().st_size

@@ -122,11 +122,15 @@ def step_lengths(poses: Floats) -> Floats:
 
 
 def with_stage_travel(spec: InputSpec, demonstrations: Sequence[Demonstration]) -> InputSpec:
+    """From the end of the label before, since a monitor knows that and not when a skill starts."""
     travels = defaultdict(list)
     for each in demonstrations:
         travel, task = step_lengths(each.poses(spec)).cumsum(), each.truth.task
-        for label in (label for label in each.truth.labels if label.outcome is Outcome.DONE):
-            start, end = np.interp([label.start_s, label.end_s], each.times_s, travel)
+        labels = each.truth.labels
+        for label in (label for label in labels if label.outcome is Outcome.DONE):
+            ends_s = [other.end_s for other in labels if other.end_s <= label.start_s]
+            span_s = max(ends_s, default=label.start_s), label.end_s
+            start, end = np.interp(span_s, each.times_s, travel)
             travels[task.leaves[task.index(label.stage)].instruction].append(end - start)
     usual = {text: round(float(np.median(its)), 3) for text, its in travels.items()}
     known = dict(spec.stage_travel) | {text: each for text, each in usual.items() if each > 0}

@@ -40,7 +40,7 @@ from stageguard_ros.training.inference import Inference
 from stageguard_ros.training.model.backbone import Backbone
 from stageguard_ros.training.model.pruning import Pruning
 from stageguard_ros.training.model.student import merge_adapter
-from stageguard_ros.training.model.weights import stored_weights
+from stageguard_ros.training.model.weights import halve_heads, stored_weights
 
 _REFERENCE_IMAGES = 2
 _REFERENCE_WINDOWS = 6
@@ -57,6 +57,7 @@ def write_bundle(
 ) -> None:
     """Fill the empty `folder`. This merges the adapter into the model, which cannot train after."""
     model, writer = student.model.cpu().eval(), student.writer
+    heads = halve_heads(model)
     images = [{"images": d.example_images} for d in demonstrations[:_REFERENCE_IMAGES]]
     views = _views(demonstrations[0], student)
     instructions = [stage.instruction for stage in demonstrations[0].truth.task.leaves]
@@ -79,7 +80,7 @@ def write_bundle(
             reference |= {f"{name}/{side}/{k}": np.stack([r[k] for r in rows]) for k in rows[0]}
     (folder / REFERENCE).write_bytes(save(reference))
     trained = stored_weights(model) | merge_adapter(model.decider, backbone.language_key)
-    (folder / ADAPTER).write_bytes(save(trained | pruning))
+    (folder / ADAPTER).write_bytes(save(trained | heads | pruning))
     earlier = OodDetector.read(parent.folder / OOD_DETECTOR) if parent else None
     (folder / OOD_DETECTOR).write_bytes(fit_ood_detector(demonstrations, earlier).to_bytes())
     shown = ChainMap(*(dict(each.done_frames) for each in demonstrations))
@@ -88,7 +89,7 @@ def write_bundle(
     own = {text: shown[text] for text in model.instructions if text in shown}
     (folder / DONE_FRAMES).write_bytes(done_frames.to_bytes(own))
 
-    base = _base_matrices(backbone)
+    base = _base_matrices(backbone) | {name: its.astype(np.float32) for name, its in heads.items()}
     layouts: dict[str, dict[Ingredient, int]] = {}
     for name, (graph, cases) in parts.items():
         files = manifest.graphs[name]

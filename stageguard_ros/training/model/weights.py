@@ -27,6 +27,14 @@ def _names(model: StudentModel) -> list[str]:
     return [name for name in trained if not name.startswith(_LEARNED_ANEW)]
 
 
+@torch.no_grad()
+def halve_heads(model: StudentModel) -> dict[str, np.ndarray]:
+    """Rounds the heads' matrices to fp16, which keeps a slim bundle small, and returns them."""
+    names = (name for name in _names(model) if not name.startswith((_LANGUAGE, DETECTORS)))
+    matrices = {name: its for name in names if (its := model.get_parameter(name)).ndim == 2}
+    return {name: its.copy_(its.half()).half().numpy() for name, its in matrices.items()}
+
+
 def stored_weights(model: StudentModel) -> dict[str, np.ndarray]:
     """All but the LoRA pairs, which the adapter file holds under the base model's keys."""
     state = model.state_dict()
