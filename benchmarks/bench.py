@@ -1,102 +1,162 @@
-"""Time one decision, from 640x480 frames to the event, for the student and three rivals.
+"""Time one decision, from 640x480 frames to the event, for the student and its rivals.
 
-Each runs alone, in a process of its own, on the same threads. The last line of output is JSON.
+Each has a process of its own, and the same threads. The last line of output is JSON.
 """
 
 import argparse
 import itertools
 import json
-import time
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.footage import EXAMPLE, first_advance_s, moments
-from benchmarks.memory import peak_mb
-from benchmarks.speed.paths import Decide, MonitorPath
+from benchmarks import release
+from benchmarks.speed import worker
+from benchmarks.speed.matrix_rate import eight_bit_rate
 from stageguard_ros.evaluation.markdown import markdown
-from stageguard_ros.runtime.backends.base import BackendSettings
 from stageguard_ros.runtime.backends.onnx_runtime import default_threads
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.runtime.student import BundleStudent
 
-NAMES = ("student", "eager", "generate", "sarm_shaped")
+Results = dict[str, dict[str, Any]]
 
-_MOMENTS = 20
-_SLOW_SHARE = 0.01  # `generate` makes this share of the others' decisions.
-_WARM_UP_SHARE = 0.05
+_RESNETS = "resnet_fp32", "resnet_int8"
+_IN_PYTORCH = {"eager": 1.0, "sarm_shaped": 1.0, "generate": 0.01}  # Shares of the decisions.
+_TURN = 20  # Decisions in a row.
+_TO_AND_FRO = [*range(1, worker.MOMENTS), *range(worker.MOMENTS - 2, -1, -1)]
 
 
-def time_one(name: str, settings: BackendSettings, count: int) -> dict[str, Any]:
-    bundle, result = Bundle.open(), dict[str, Any]()
-    end_s = first_advance_s(EXAMPLE) - 1
-    footage = [*itertools.takewhile(lambda m: m.time_s < end_s, moments(EXAMPLE, bundle))]
-    footage, started_s = footage[-_MOMENTS:], time.perf_counter()
-    decide: Decide
-    if name == "student":
-        student = BundleStudent(bundle, settings)
-        decide, result["backend"] = (
-            MonitorPath(student, bundle, footage),
-            student.backend.description,
+class Contender:
+    def __init__(self, name: str, source: Path, threads: int, folder: Path) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, worker.__file__, name, str(threads), folder],
+            env={**os.environ, "PYTHONPATH": f"{source}:{os.environ.get('PYTHONPATH', '')}"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
         )
-    else:
-        import torch
+        self._name, self._order = name, itertools.cycle(_TO_AND_FRO)
+        self._facts = self._answer()
+        self._turns: list[dict[str, Any]] = []
 
-        from benchmarks.speed import rivals
+    def close(self) -> None:
+        self._process.communicate()
 
-        torch.set_num_threads(settings.threads)
-        if name == "eager":
-            student = BundleStudent(bundle, backend=(backend := rivals.EagerBackend(bundle)))
-            decide, result["gflop"] = (
-                MonitorPath(student, bundle, footage),
-                backend.operations / 1e9,
+    def take_turn(self, count: int, is_kept: bool = True) -> None:
+        turn = self._decide([*itertools.islice(self._order, count)])
+        self._turns += [turn] * is_kept
+
+    def still_ms(self) -> float:
+        """The median while nothing moves, and both pictures repeat exactly."""
+        return round(1000 * float(np.median(self._decide([0] * 2 * _TURN)["times_s"])), 2)
+
+    def results(self) -> dict[str, Any]:
+        times_s = [each for turn in self._turns for each in turn["times_s"]]
+        steps_s = sum((Counter(turn["steps_s"]) for turn in self._turns), Counter[str]())
+        p50_ms, p99_ms = (1000 * np.percentile(times_s, [50, 99])).round(2).tolist()
+        return self._facts | {
+            "p50_ms": p50_ms,
+            "p99_ms": p99_ms,
+            "cpu_ms": round(1000 * sum(turn["cpu_s"] for turn in self._turns) / len(times_s), 2),
+            "decisions": len(times_s),
+            "shares": {step: round(its / sum(times_s), 3) for step, its in steps_s.items()},
+            "peak_mb": self._turns[-1]["peak_mb"],
+        }
+
+    def _decide(self, moments: Sequence[int]) -> dict[str, Any]:
+        print(json.dumps(moments), file=self._process.stdin, flush=True)
+        return self._answer()
+
+    def _answer(self) -> dict[str, Any]:
+        assert self._process.stdout
+        if not (line := self._process.stdout.readline()):
+            sys.exit(f"the path '{self._name}' failed")
+        return dict(json.loads(line))
+
+
+def race(sources: dict[str, Path], threads: int, folder: Path, count: int) -> Results:
+    """They take turns, so that a change in the machine's speed falls on all alike."""
+    with ExitStack() as stack:
+        contenders = {}
+        for name, source in sources.items():
+            if name in ("student", "released"):  # Whatever is cached is built now.
+                Contender(name, source, threads, folder).close()
+            contenders[name] = stack.enter_context(
+                closing(Contender(name, source, threads, folder))
             )
-        elif name == "generate":
-            decide, count = rivals.generate(bundle, footage), max(3, round(_SLOW_SHARE * count))
+            contenders[name].take_turn(count // _TURN, is_kept=False)
+        for done, each in itertools.product(range(0, count, _TURN), contenders.values()):
+            each.take_turn(min(_TURN, count - done))
+        results = {name: each.results() for name, each in contenders.items()}
+        for name in contenders.keys() - _IN_PYTORCH.keys():
+            results[name]["still_p50_ms"] = contenders[name].still_ms()
+        return results
+
+
+def _export_resnets(folder: Path) -> None:
+    from benchmarks.speed.resnet_export import export
+
+    whole, quantised = (folder / f"{name}.onnx" for name in _RESNETS)
+    export(
+        whole, quantised, worker.moving_footage(bundle := Bundle.open()), len(bundle.task().leaves)
+    )
+
+
+def measure(threads: int, count: int, with_pytorch: bool) -> Results:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # So that torch leaves again.
+            pool.submit(_export_resnets, folder).result()
+        sources = dict.fromkeys(("student", *_RESNETS), release.ROOT)
+        if release.is_available():
+            sources["released"] = stack.enter_context(release.checked_out())
         else:
-            decide = rivals.sarm_shaped(footage)
-    decide(0)
-    result["start_up_s"] = round(time.perf_counter() - started_s, 1)
-    result |= _time(decide, len(footage), count) | {"peak_mb": peak_mb()}
-    if name == "eager":
-        result["matrix_gflop_per_s"] = round(rivals.matrix_rate() / 1e9)
-    return result
-
-
-def _time(decide: Decide, length: int, count: int) -> dict[str, Any]:
-    order = itertools.cycle([*range(1, length), *range(length - 2, -1, -1)])
-    for number in itertools.islice(order, round(_WARM_UP_SHARE * count)):
-        decide(number)
-    (steps_s := getattr(decide, "steps_s", {})).clear()
-    times_s = []
-    for number in itertools.islice(order, count):
-        started_s = time.perf_counter()
-        decide(number)
-        times_s.append(time.perf_counter() - started_s)
-    p50_ms, p99_ms = (1000 * np.percentile(times_s, [50, 99])).round(2).tolist()
-    shares = {step: round(spent_s / sum(times_s), 3) for step, spent_s in steps_s.items()}
-    return {"p50_ms": p50_ms, "p99_ms": p99_ms, "decisions": count, "shares": shares}
-
-
-def describe(results: dict[str, dict[str, Any]]) -> str:
+            print(f"`released` is left out, as this clone lacks commit {release.RELEASE}")
+        results = race(sources, threads, folder, count)
+        resnets = [{**results.pop(name), "precision": name[-4:]} for name in _RESNETS]
+        results["resnet"] = min(resnets, key=lambda its: its["p50_ms"])
+        for name, share in _IN_PYTORCH.items() if with_pytorch else ():
+            results |= race({name: release.ROOT}, threads, folder, max(3, round(share * count)))
     student = results["student"]
-    columns = {"p50_ms": "Median, ms", "p99_ms": "p99, ms", "peak_mb": "Peak MB"}
-    columns["start_up_s"] = "Start-up, s"
+    student.update(threads=threads, eight_bit_gop_per_s=round(eight_bit_rate(threads) / 1e9))
+    if eager := results.get("eager"):
+        rate = 1000 * eager["gflop"] / student["p50_ms"]
+        student["share_of_matrix_rate"] = round(rate / eager["matrix_gflop_per_s"], 2)
+        student["share_of_eight_bit_matrix_rate"] = round(rate / student["eight_bit_gop_per_s"], 2)
+    return results
+
+
+def describe(results: Results) -> str:
+    student = results["student"]
+    columns = {"p50_ms": "Median, ms", "p99_ms": "p99, ms", "still_p50_ms": "Still scene, ms"}
+    columns |= {"cpu_ms": "CPU time, ms", "peak_mb": "Peak MB", "start_up_s": "Start-up, s"}
     rows = [
-        [name, *(str(its[key]) for key in columns), f"{its['p50_ms'] / student['p50_ms']:.1f}"]
+        [name, *(its.get(key, "") for key in columns), f"{its['p50_ms'] / student['p50_ms']:.2f}"]
         for name, its in results.items()
     ]
     shares = {**student["shares"], "the rest": 1 - sum(student["shares"].values())}
     lines = [
         markdown(["Path", *columns.values(), "Times the student's"], rows),
         f"Back end: {student['backend']}, on {student['threads']} threads",
+        f"The ResNet is quickest in {results['resnet']['precision']}",
         "The student's time: " + ", ".join(f"{k} {share:.0%}" for k, share in shares.items()),
-        f"Share of the machine's matrix rate: {student['share_of_matrix_rate']:.0%}",
         f"Over DDS: {student.get('over_dds', 'not measured')}",
     ]
+    if "eager" in results:
+        lines.append(
+            f"Share of the machine's matrix rate: {student['share_of_matrix_rate']:.0%} of fp32's, "
+            f"and {student['share_of_eight_bit_matrix_rate']:.0%} of the 8-bit one"
+        )
     return "\n".join(lines)
 
 
@@ -105,19 +165,14 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=default_threads())
     parser.add_argument("--decisions", type=int, default=200)
     parser.add_argument("--dds-seconds", type=float, default=20.0, help="0 leaves DDS out.")
+    parser.add_argument("--quick", action="store_true", help="Leave out the rivals in PyTorch.")
     args = parser.parse_args()
-    settings, results = BackendSettings(threads=args.threads), {}
-    BundleStudent(Bundle.open(), settings).close()  # Whatever is cached is built now.
-    for name in NAMES:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            results[name] = pool.submit(time_one, name, settings, args.decisions).result()
-    student, eager = results["student"], results["eager"]
-    rate = 1000 * eager["gflop"] / student["p50_ms"] / eager["matrix_gflop_per_s"]
-    student.update(threads=args.threads, share_of_matrix_rate=round(rate, 2))
+    results = measure(args.threads, args.decisions, not args.quick)
     if args.dds_seconds and find_spec("rclpy"):
-        from benchmarks.live_node import measure
+        from benchmarks import live_node
 
-        student["over_dds"] = measure(Bundle.open(), args.dds_seconds, threads=args.threads)
+        live = live_node.measure(Bundle.open(), args.dds_seconds, threads=args.threads)
+        results["student"]["over_dds"] = live
     print(describe(results), json.dumps(results), sep="\n")
 
 

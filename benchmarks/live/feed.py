@@ -36,7 +36,9 @@ class Feed:
             if each.time_s >= advance_s - _FAR_S
         }.values()
         self._since_s = [each.time_s - advance_s for each in near]
-        self._moments = [({n: _image(p) for n, p in m.images.items()}, m.joints) for m in near]
+        self._moments = [
+            ({n: image_message(p) for n, p in m.images.items()}, m.joints) for m in near
+        ]
         self._index, self._step = 0, 1
         self._cameras = {
             name: node.create_publisher(Image, name, qos_profile_sensor_data)
@@ -72,7 +74,7 @@ class Feed:
                 self._cameras[name].publish(message)
 
 
-def _image(pixels: np.ndarray) -> Any:
+def image_message(pixels: np.ndarray) -> Any:
     height, width = pixels.shape[:2]
     image = Image(height=height, width=width, encoding="bgr8", step=3 * width)
     image.data = array.array("B", pixels[..., ::-1].tobytes())
@@ -81,6 +83,6 @@ def _image(pixels: np.ndarray) -> Any:
 
 def remade(image: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
     pixels = np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
-    result = _image(change(pixels[..., ::-1]))
+    result = image_message(change(pixels[..., ::-1]))
     result.header = image.header
     return result

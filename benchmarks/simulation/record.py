@@ -61,7 +61,9 @@ def _rows(history: History, plan: Plan) -> list[LabelRow]:
     return [LabelRow(label, RULE_DERIVED) for label in history.labels(plan.task)]
 
 
-def record(plan: Plan, out: Path, numbers: Sequence[int]) -> None:
+def record(
+    plan: Plan, out: Path, numbers: Sequence[int], steps_per_frame: int = STEPS_PER_FRAME
+) -> None:
     folder, scene, labels = out / plan.name, None, {}
     for number in numbers:
         bag, log = folder / f"{number:02d}", log_path(out, plan, number)
@@ -69,9 +71,9 @@ def record(plan: Plan, out: Path, numbers: Sequence[int]) -> None:
             scene = scene or Scene(plan.number, renders=True)
             faults = faults_of(plan, number)
             history, photographs = demonstrations.perform(
-                scene, plan, number, faults, STEPS_PER_FRAME
+                scene, plan, number, faults, steps_per_frame
             )
-            write_bag(bag, history, photographs, STEPS_PER_FRAME)
+            write_bag(bag, history, photographs, steps_per_frame)
             history.save(log)
             print(bag, flush=True)
         labels[bag.name] = _rows(History.load(log), plan)
@@ -99,6 +101,9 @@ def main() -> None:
     parser.add_argument("--example", action="store_true", help="Record the README's example.")
     parser.add_argument("--trials", type=numbers_from, help="Record others, as in 200-204.")
     parser.add_argument("--any-order", action="store_true", help="Reverse every other one.")
+    parser.add_argument(
+        "--camera-hz", type=int, choices=(5, 10, 20), default=CONTROL_HZ // STEPS_PER_FRAME
+    )
     args = parser.parse_args()
     if args.trials and min(args.trials) < FIRST_TRIAL:
         parser.error(f"number the trials from {FIRST_TRIAL} up")
@@ -106,7 +111,8 @@ def main() -> None:
         record_example(args.out)
         return
     for plan in args.tasks:
-        record(replace(plan, any_order=args.any_order), args.out, args.trials or range(COUNT))
+        numbers, steps = args.trials or range(COUNT), CONTROL_HZ // args.camera_hz
+        record(replace(plan, any_order=args.any_order), args.out, numbers, steps)
 
 
 if __name__ == "__main__":

@@ -33,8 +33,8 @@ class MonitorPath:
         self._now_ns = 0
         self._messages = [
             (
-                SimpleNamespace(name=[*each.joints], position=[*each.joints.values()]),
-                {name: _bgr_message(pixels) for name, pixels in each.images.items()},
+                SimpleNamespace(name=[*each.joints], position=[*each.joints.values()], effort=[]),
+                {name: bgr_message(pixels) for name, pixels in each.images.items()},
             )
             for each in footage
         ]
@@ -63,7 +63,7 @@ class MonitorPath:
         return timed
 
 
-def _bgr_message(pixels: Any) -> SimpleNamespace:
+def bgr_message(pixels: Any) -> SimpleNamespace:
     height, width = pixels.shape[:2]
     data = pixels[..., ::-1].tobytes()
     return SimpleNamespace(height=height, width=width, encoding="bgr8", step=3 * width, data=data)

@@ -8,20 +8,28 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
+from safetensors.numpy import load_file
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.footage import Moment
 from benchmarks.speed.paths import Decide
-from stageguard_ros.runtime.backends.base import Inputs, Tensors
+from stageguard_ros.runtime.backends.base import Backend, Inputs, Tensors
 from stageguard_ros.runtime.backends.reference import reference_cases
 from stageguard_ros.runtime.base_model import BaseModel
 from stageguard_ros.runtime.bundle import Bundle
-from stageguard_ros.training.export.graphs import DecisionGraph, VisionGraph
+from stageguard_ros.runtime.manifest import ADAPTER, INSTRUCTIONS
+from stageguard_ros.training.export.graphs import (
+    DecisionGraph,
+    Graph,
+    InstructionsGraph,
+    VisionGraph,
+)
 from stageguard_ros.training.model.backbone import load_backbone
 from stageguard_ros.training.model.pooler import Projection
+from stageguard_ros.training.model.pruning import prune, stored_pruning
 from stageguard_ros.training.model.student import StudentModel, merge_adapter
-from stageguard_ros.training.settings import RELEASED_DETECTORS, TrainSettings
+from stageguard_ros.training.settings import TrainSettings
 from stageguard_ros.vlm.local import ImagePrompter
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -32,7 +40,7 @@ _SARM_FRAMES, _SARM_WIDTH, _SARM_LAYERS = 9, 768, 8
 _MATRIX_SIDE = 2048
 
 
-class EagerBackend:
+class EagerBackend(Backend):
     """The bundle's architecture. Its pooler, adapter and heads are untrained, and as costly."""
 
     description = "PyTorch"
@@ -40,22 +48,22 @@ class EagerBackend:
     def __init__(self, bundle: Bundle) -> None:
         self.warnings: list[str] = []
         manifest = bundle.manifest
-        settings = TrainSettings(
-            **{"detectors": RELEASED_DETECTORS, **manifest.training["settings"]}
-        )
+        settings = TrainSettings(**manifest.training["settings"])
         backbone = load_backbone(BaseModel(manifest.base_model), settings)
+        prune(backbone, stored_pruning(backbone, load_file(bundle.folder / ADAPTER)))
         images = torch.tensor(reference_cases(bundle, "vision")[0]["images"])
         features = backbone.vision(images).shape[-1]
         projection = Projection(torch.zeros(features), torch.eye(features, settings.components))
         learned = sorted(manifest.instructions)
         model = StudentModel(backbone, projection, manifest.inputs, learned, settings)
         merge_adapter(model.decider, backbone.language_key)
-        self._graphs: dict[str, VisionGraph | DecisionGraph] = {
+        self._graphs: dict[str, Graph] = {
             "vision": VisionGraph(backbone.vision, model).to(DEVICE).eval(),
+            INSTRUCTIONS: InstructionsGraph(model.decider).to(DEVICE).eval(),
             "decision": DecisionGraph(model.decider).to(DEVICE).eval(),
         }
         with FlopCounterMode(display=False) as counter:
-            for graph in self._graphs:
+            for graph in ("vision", "decision"):
                 self.run(graph, reference_cases(bundle, graph)[0])
         self.operations = counter.get_total_flops()
 
