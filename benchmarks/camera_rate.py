@@ -58,7 +58,7 @@ def play(bundle: Bundle, footage: Sequence[Messages], **parameters: Any) -> dict
             topic: peer.node.create_publisher(kind, topic, qos_profile_sensor_data)
             for topic, kind in kinds.items()
         }
-        queue = iter(itertools.repeat(footage[0]))
+        queue: Iterator[Messages] = itertools.repeat(footage[0])
 
         def publish() -> None:
             header = to_header(time.time_ns())
@@ -67,8 +67,8 @@ def play(bundle: Bundle, footage: Sequence[Messages], **parameters: Any) -> dict
                 publishers[topic].publish(message)
 
         peer.node.create_timer(1 / CAMERA_HZ, publish)
-        topics = {"camera_topics": ",".join(cameras), "joint_topics": "joints"}
-        node = psutil.Process(peer.start_monitor(model=bundle.folder, **topics, **parameters).pid)
+        parameters |= {"camera_topics": ",".join(cameras), "joint_topics": "joints"}
+        node = psutil.Process(peer.start_monitor(model=bundle.folder, **parameters).pid)
         peer.until(lambda: peer.progress[-1].decided)
         peer.wait(_WARM_UP_S)
         assert peer.call(StartEpisode, "start_episode").success

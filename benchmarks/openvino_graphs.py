@@ -45,7 +45,8 @@ def main() -> None:
     threads, bundle, rows = parser.parse_args().threads, Bundle.open(), []
     ours = open_backend(bundle, BackendSettings("cpu", threads=threads))
     for graph, output in _OUTPUTS.items():
-        runs = {ours.description: partial(ours.run, graph), **in_openvino(bundle, graph, threads)}
+        runs: dict[str, Run] = {ours.description: partial(ours.run, graph)}
+        runs |= in_openvino(bundle, graph, threads)
         cases = reference_cases(bundle, graph)
         wanted = np.array([each[output] for each in reference_cases(bundle, graph, "out")])
         times_s: dict[str, list[float]] = {name: [] for name in runs}

@@ -192,7 +192,7 @@ class StageMonitor:
 
         rig = rig_for(self._factory.bundle, self._own_robot)
         path = location(recording, "recording")
-        return read_steps(path, str(episode), rig, self._monitor.settings)
+        return read_steps(path, str(episode), rig, self._monitor)
 
     def close(self) -> None:
         """Stop the background thread, and free the student. Closing twice does no harm."""

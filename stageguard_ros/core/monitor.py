@@ -62,6 +62,10 @@ class Monitor:
             if update := self.step(each if isinstance(each, Observation) else None):
                 yield update
 
+    def wants_second_look(self) -> bool:
+        with self._lock:
+            return self._tracker.wants_second_look
+
     def add(self, sample: Sample) -> None:
         with self._lock:
             self._aligner.add(sample)
@@ -96,7 +100,7 @@ class Monitor:
                 self._end_states.lose_sight()
                 return self._announce(None, observation.frames)
             if self._checks:
-                self._end_states.observe(prediction, observation.readings)
+                self._end_states.observe(prediction, observation.readings, self._tracker.advanced())
             self._taken_up_s = now_s
             return self._announce(prediction, observation.frames)
 

@@ -9,10 +9,10 @@ from stageguard_ros.audit.auditor import Auditor, Failure, Job
 from stageguard_ros.audit.findings import findings
 from stageguard_ros.audit.result import Result
 from stageguard_ros.core.errors import StageGuardError, listing, located
+from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.perception.aligner import Aligner
 from stageguard_ros.core.plan.task import Task
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.settings import MonitorSettings
 from stageguard_ros.embedding.results import Audit, Run, Step, transition_of
 from stageguard_ros.recordings.catalogue import Catalogue, Entry, find_episodes
 from stageguard_ros.recordings.rig import Rig
@@ -20,7 +20,7 @@ from stageguard_ros.recordings.rig import Rig
 _log = logging.getLogger(__name__)
 
 
-def read_steps(path: str, episode: str, rig: Rig, settings: MonitorSettings) -> Iterator[Step]:
+def read_steps(path: str, episode: str, rig: Rig, monitor: Monitor) -> Iterator[Step]:
     """Raises at once, not at the first step, if the recording does not fit."""
     entry, *others = _find(path, episode, rig.own).entries
     if others:
@@ -29,6 +29,7 @@ def read_steps(path: str, episode: str, rig: Rig, settings: MonitorSettings) -> 
     samples = rig.samples(entry.episode)
     # Under the robot's own names and unconverted, as its control loop would pass them.
     sources = [rig.robot.source_of(joint) for joint in rig.joints]
+    settings = monitor.settings
     aligner = Aligner(rig.cameras, sources, Robot(), settings.rate_hz, settings.stale_s)
 
     known = len(entry.episode.warnings)
@@ -37,7 +38,7 @@ def read_steps(path: str, episode: str, rig: Rig, settings: MonitorSettings) -> 
     def steps() -> Iterator[Step]:
         for sample in samples:
             aligner.add(sample)
-            if (seen := aligner.poll(second_look=True)) and not seen.problem:
+            if (seen := aligner.poll(monitor.wants_second_look())) and not seen.problem:
                 with located(f"{path} at {seen.time_s:.1f} s"):
                     images = {frame.camera: frame.load() for frame in seen.frames}
                 yield Step(images, dict(seen.joints), seen.time_s)

@@ -33,6 +33,7 @@ def bad_fields(manifest: Manifest) -> Iterator[str]:
         "'cameras' must name each camera once": 0 < len(cameras) == len(spec.cameras),
         "'colour_cameras' must be among the cameras": cameras >= set(spec.colour_cameras),
         "'darkest' needs a level for each camera": len(spec.darkest) in (0, len(cameras)),
+        "'plainest' needs an edge for each camera": len(spec.plainest) in (0, len(cameras)),
         f"'joints' must name each joint once, and {MAX_JOINTS} at most": (
             len(set(spec.joint_names)) == len(spec.joints) <= MAX_JOINTS
         ),

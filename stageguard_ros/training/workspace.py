@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from stageguard_ros.core.errors import StageGuardError
 
 _LOCK = "lock"
+_QUICKLY_REDONE = (_LOCK, "*.pruning")
 
 
 @contextmanager
@@ -33,5 +34,5 @@ def workspace(out: Path, is_owner: bool) -> Iterator[Path]:
         finished = True
     finally:
         lock.release()
-        if finished or all(child.name == _LOCK for child in folder.iterdir()):
+        if finished or all(any(map(child.match, _QUICKLY_REDONE)) for child in folder.iterdir()):
             shutil.rmtree(folder, ignore_errors=True)

@@ -83,7 +83,7 @@ def test_the_index_sums_up_and_sorts(page, night):
     assert page.locator("#truth b").all_inner_texts() == ["1 of 1", "1.00", "0 of 4"]
     assert sorted(column(page, "runs", 2)) == ["", "", "success"]
     assert (column(page, "stages", 2), column(page, "errors", 1)) == (["0", "1", "0"], ["junk"])
-    for order in (["8.4 s", "14.6 s", "20.0 s"], ["20.0 s", "14.6 s", "8.4 s"]):
+    for order in (["8.4 s", "14.6 s", "19.8 s"], ["19.8 s", "14.6 s", "8.4 s"]):
         page.get_by_role("button", name="Duration").click()
         assert column(page, "runs", 7) == order
 

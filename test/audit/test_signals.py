@@ -19,7 +19,7 @@ def test_an_advance_waits_for_its_signals_and_a_silent_one_is_blind(cli, run):
     assert example.events_of(episode) == [
         (pytest.approx(4.0), "blind", "turn_on_stove"),
         (pytest.approx(5.6), "sighted", "turn_on_stove"),
-        (pytest.approx(6.4), "advance", "turn_on_stove"),
+        (pytest.approx(6.3), "advance", "turn_on_stove"),
     ]
     assert "cannot read push: it is stale" in episode["transitions"][0]["reason"]
 

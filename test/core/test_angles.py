@@ -60,7 +60,7 @@ def test_a_student_that_learned_the_other_turn_is_given_that_one():
 
 
 def test_a_wrap_is_followed_across_a_gap_and_a_reading_that_is_no_number():
-    true, times = np.array([0.9, 0.6, math.nan, -0.7, -0.8]), [0, 0.1, 0.2, 1.1, 1.2]
+    true, times = np.array([0.9, 0.6, math.nan, -0.7, -0.8]), [0, 0.9, 1.1, 2.0, 2.1]
     assert seen(times=times, a=from_zero(true)) == pytest.approx(true, nan_ok=True)
 
 

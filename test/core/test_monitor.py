@@ -158,6 +158,17 @@ def test_a_camera_far_darker_than_the_demonstrations_is_blind():
     assert "far darker" in blind.reason
 
 
+def test_a_camera_without_the_edges_of_the_demonstrations_is_blind():
+    monitor = monitor_of(ScriptedStudent(replace(SPEC, plainest=(90.0,))), PLAN)
+    side = len(picture(0))
+    slope = np.linspace([(20, 40, 60)] * side, [(180, 200, 220)] * side, side, dtype=np.uint8)
+    finger = slope.copy()
+    finger[: side // 4, : side // 4] = 255
+    assert events(monitor, stream(0, 1, pixels=finger, speed=0)) == []
+    (blind,) = events(monitor, stream(1, 2, pixels=slope, speed=0))
+    assert "only a blur" in blind.reason
+
+
 @pytest.mark.parametrize(("chosen", "found"), [(0.0, []), (0.8, ["advance", "advance"])])
 def test_the_students_own_threshold_holds_unless_the_user_sets_one(scripted, chosen, found):
     scripted.thresholds = Thresholds(done=0.95)

@@ -38,7 +38,7 @@ def test_the_shipped_student_passes_the_probes_that_the_clock_fails(cli, tmp_pat
 
 def test_the_rate_of_decisions_can_be_chosen(cli):
     result = cli(*EXAMPLE, "--rate-hz", 1, "--json", "--probes").json
-    assert (result["rate_hz"], result["models"]["Student"]["abstained"][1]) == (1, 22)
+    assert (result["rate_hz"], result["models"]["Student"]["abstained"][1]) == (1, 23)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_nothing_advances_in_a_gap_on_the_frames_that_follow_it(cli, tmp_path):
         "sighted",
     ]
     assert student["transition_f1"] == audit["summary"]["advance"]["f1"] == 0
-    assert student["abstained"] == [0, 22]
+    assert student["abstained"] == [0, 23]
 
 
 def test_eval_and_audit_give_the_same_run_verdicts_against_an_outcomes_file(cli, tmp_path):

@@ -33,8 +33,9 @@ def test_the_exported_graphs_compile(cli, bundle, precision):
     assert list(engines) == ["vision", "instructions", "decision", "explainer"]
     del engines["instructions"]  # It needs only part of the last layer.
     for graph, engine in engines.items():  # An engine holds its weights, at its precision.
-        weights = bundle.folder / bundle.manifest.graphs[graph].weights
-        share = Path(engine).stat().st_size / weights.stat().st_size
+        files = bundle.manifest.graphs[graph]
+        size = sum((bundle.folder / name).stat().st_size for name in (files.onnx, files.weights))
+        share = Path(engine).stat().st_size / size
         assert share == pytest.approx(0.5 if precision == "fp16" else 1.0, abs=0.15)
 
 

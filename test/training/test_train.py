@@ -35,7 +35,7 @@ def test_a_student_learns_a_data_set_and_explains_the_stages_of_an_unseen_episod
     sliding.write(tmp_path, waits=(0, 25, 6))
     result = train("--steps", 150, "--learning-rate", 0.002, "--explanations", "own")
     manifest, card = Bundle.find("bundle").manifest, (tmp_path / "bundle" / "README.md").read_text()
-    assert (manifest.version, manifest.inputs.joint_names) == (4, ("slide", "turn"))
+    assert (manifest.version, manifest.inputs.joint_names) == (5, ("slide", "turn"))
     assert (manifest.training["episodes"], manifest.training["held_out"]) == ([0, 1, 2], [1])
     assert "\\<b\\>block\\</b\\> \\|" in card
     assert "from builtin (rule-derived), in its own words" in card
@@ -96,13 +96,13 @@ def test_one_student_learns_two_tasks_from_distilled_explanations(train, cli, tm
 
 def test_questions_are_learned_beside_the_stages(train, cli):
     cli("qa", "build", *sliding.FILES, "--out", "qa.jsonl")
-    options = ("--steps", 120, "--learning-rate", 0.002, "--batch-size", 12, "--held-out", 0)
+    options = ("--steps", 200, "--learning-rate", 0.002, "--batch-size", 12, "--held-out", 0)
     assert train("--questions", "qa.jsonl", "--explanations", "none", *options).status == 0
     marks = cli("qa", "eval", "qa.jsonl", "--model", "bundle", "--split", "train", "--json").json
     part = marks["families"]["T5"]
     assert part["right"] / part["count"] > part["majority"] + 0.3
     assert cli("pack", "--model", "bundle", "--slim", "--out", "slim").status == 0
-    assert Bundle.find("slim").manifest.version == 4
+    assert Bundle.find("slim").manifest.version == 5
     pytest.importorskip("tensorrt_rtx")
     assert cli("compile", "--rtx", "--model", "bundle").status == 0
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError, TransientError, located
-from stageguard_ros.core.perception.inputs import InputSpec, is_grey, thumbnails
+from stageguard_ros.core.perception.inputs import InputSpec, is_grey, sharpest_edge, thumbnails
 from stageguard_ros.core.samples import Floats, Frame, Observation, Pixels
 
 _BLANK_CONTRAST = 2.0  # Grey levels.
 _DARK_SHARE = 0.4  # Of a dark frame in the demonstrations.
+_EDGE_SHARE = 1 / 3  # Of the sharpest edge in a plain frame of theirs.
 _FROZEN_TRAVEL = 0.15  # Seconds of travel at the typical speed.
 _FROZEN_AFTER_S = 0.5
 _REPEATED_S = 0.14  # For less, a driver may send one picture again to fill its rate.
@@ -52,11 +53,12 @@ class _LastChange:
 
 
 class CameraCheck:
-    """Finds blank and dark cameras, and frozen ones: the pixels repeat while the joints move."""
+    """Finds blank, dark and covered cameras, and those whose pixels repeat as the joints move."""
 
     def __init__(self, spec: InputSpec) -> None:
         self._spec = spec
         self._darkest = dict(zip(spec.cameras, spec.darkest, strict=False))
+        self._plainest = dict(zip(spec.cameras, spec.plainest, strict=False))
         self._changes: dict[str, _LastChange] = {}
 
     def check(self, time_s: float, images: Pixels, pose: Floats) -> None:
@@ -82,6 +84,11 @@ class CameraCheck:
             raise StageGuardError(
                 f"camera {camera} is far darker than in the demonstrations; "
                 "check its lens, its exposure and the light"
+            )
+        if sharpest_edge(small) < _EDGE_SHARE * self._plainest.get(camera, 0.0):
+            raise StageGuardError(
+                f"camera {camera} shows only a blur, unlike the demonstrations; "
+                "check that its lens is uncovered and in focus"
             )
         if camera in self._spec.colour_cameras and is_grey(image):
             raise StageGuardError(

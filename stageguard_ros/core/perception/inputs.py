@@ -45,6 +45,7 @@ class InputSpec:
     typical_speed: float = 1.0
     colour_cameras: tuple[str, ...] = ()
     darkest: tuple[float, ...] = ()  # For each camera, the mean grey level of a dark frame.
+    plainest: tuple[float, ...] = ()  # For each camera, the sharpest edge of a plain frame.
     frame_lags: tuple[float, ...] = (1.0,)
     joint_lags: tuple[float, ...] = (0.3, 1.0, 2.5)
     has_fixed_camera: bool = False
@@ -91,6 +92,13 @@ def thumbnails(images: Pixels) -> Floats:
     rows = images.reshape(cameras, _THUMBNAIL_SIDE, block, -1).sum(axis=2, dtype=np.float32)
     blocks = rows.reshape(cameras, _THUMBNAIL_SIDE, _THUMBNAIL_SIDE, block, 3)
     return np.asarray(blocks.sum(axis=3) / block**2)
+
+
+def sharpest_edge(thumbnail: Floats) -> float:
+    """The largest magnitude of its Laplacian, in grey levels."""
+    grey = thumbnail.mean(axis=-1)
+    around = grey[:-2, 1:-1] + grey[2:, 1:-1] + grey[1:-1, :-2] + grey[1:-1, 2:]
+    return float(np.abs(4 * grey[1:-1, 1:-1] - around).max())
 
 
 def is_grey(image: Pixels) -> bool:

@@ -1,6 +1,6 @@
 """Whether each stage's end state is true now, wherever the plan stands."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from stageguard_ros.core.events import Prediction
 from stageguard_ros.core.plan.handling import picks, put_down
@@ -21,7 +21,9 @@ class EndStates:
         self.answers: Mapping[str, bool | None] = dict.fromkeys(names)
         self._before = self.answers
 
-    def observe(self, prediction: Prediction, readings: Mapping[str, float]) -> None:
+    def observe(
+        self, prediction: Prediction, readings: Mapping[str, float], advanced: Container[str] = ()
+    ) -> None:
         task, leaves = self._task, self._task.leaves
         looks = [self._looks(index, prediction, readings) for index in range(len(leaves))]
         # No demonstration teaches what a pick looks like once its object has been put down.
@@ -30,10 +32,11 @@ class EndStates:
             if place and looks[place] and len(task.occurrences[place]) == 1:
                 looks[pick] = False
         now = {stage.written_name: look for stage, look in zip(leaves, looks, strict=True)}
-        # As for an advance, one frame does not make a stage done, unless there is no other.
+        # One frame does not make a stage done, unless it gave an advance or there is no other.
         before, self._before = self._before or now, now
         self.answers = {
-            name: None if look and not before[name] else look for name, look in now.items()
+            name: None if look and not (before[name] or name in advanced) else look
+            for name, look in now.items()
         }
 
     def _looks(

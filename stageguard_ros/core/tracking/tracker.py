@@ -211,6 +211,10 @@ class Tracker:
         elif self._armed:  # Not with `blind`, which ends a watch before it could hear this.
             self._check_timeout()
 
+    def advanced(self) -> set[str]:
+        """The stages whose `advance` has yet to be taken."""
+        return {each.stage for each in self._outbox if each.kind is Kind.ADVANCE}
+
     def take_transitions(self) -> tuple[Transition, ...]:
         transitions, self._outbox = tuple(self._outbox), []
         return transitions

@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.perception.angles import on_one_turn
-from stageguard_ros.core.perception.inputs import RANGE_MARGIN, InputSpec, JointSpec, is_grey
+from stageguard_ros.core.perception.inputs import (
+    RANGE_MARGIN,
+    InputSpec,
+    JointSpec,
+    is_grey,
+    sharpest_edge,
+)
 from stageguard_ros.core.plan.labels import Outcome, Truth
 from stageguard_ros.core.robot import Robot
 from stageguard_ros.core.samples import NS_PER_S, Floats, Observation, Pixels
@@ -97,11 +103,13 @@ def measure_inputs(
         if not any(is_grey(d.thumbnails[:, index]) for d in demonstrations)
     ]
     levels = np.concatenate([d.thumbnails.mean(axis=(2, 3, 4)) for d in demonstrations])
+    edges = [[*map(sharpest_edge, moment)] for d in demonstrations for moment in d.thumbnails]
     spec = InputSpec(
         tuple(cameras),
         _measure_joints(readings, joints, robot),
         colour_cameras=tuple(in_colour),
         darkest=tuple(np.percentile(levels, 1, axis=0).round(1).tolist()),
+        plainest=tuple(np.percentile(edges, 1, axis=0).round(1).tolist()),
         has_fixed_camera=bool(fixed_cameras(demonstrations).any()),
     )
     steps = np.concatenate([np.diff(d.poses(spec), axis=0) for d in demonstrations])
@@ -164,5 +172,6 @@ def widened(spec: InputSpec, measured: InputSpec) -> InputSpec:
         ),
         colour_cameras=tuple(c for c in spec.colour_cameras if c in measured.colour_cameras),
         darkest=tuple(map(min, spec.darkest, measured.darkest)),
+        plainest=tuple(map(min, spec.plainest, measured.plainest)),
         has_fixed_camera=measured.has_fixed_camera,
     )

@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from onnxscript import opset18 as op
+from onnxscript import opset18
 from torch import Tensor, nn
 
 from stageguard_ros.runtime.assembly import Ingredient
@@ -150,6 +150,7 @@ def export(
 
 def _gelu(x: Any, approximate: str = "none") -> Any:
     """Opset 18 has none. ONNX Runtime fuses these spellings of it, and not the exporter's own."""
+    op: Any = opset18  # Its annotations refuse the plain numbers that it accepts.
     if approximate == "tanh":
         inner = op.Add(x, op.Mul(op.Pow(x, 3.0), 0.044715))
         gate = op.Tanh(op.Mul(inner, math.sqrt(2 / math.pi)))
