@@ -26,7 +26,7 @@ SUCCESS, FAILED, UNKNOWN, NOT_STARTED = "success", "failed", "unknown", "not_sta
 REGRESS_TOLERANCE_S = 1.0
 COVERAGES = (1.0, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
 
-_STARTED_PROGRESS = 0.5
+_STARTED_PROGRESS, _STARTED_GAIN = 0.5, 0.2  # A student may read some into a scene at rest.
 _SOONER_S = 8.0
 _ROUNDING_S = 1e-6
 
@@ -130,7 +130,8 @@ def run_outcomes(
     for episode_id, group in groupby(statuses, lambda status: status.episode_id):
         its = list(group)
         advanced = any(e.kind is Kind.ADVANCE and e.episode_id == episode_id for e in events)
-        tried = advanced or any(status.stage_progress >= _STARTED_PROGRESS for status in its)
+        shares = [status.stage_progress for status in its if status.stage_progress] or [0.0]
+        tried = advanced or max(shares) >= max(_STARTED_PROGRESS, shares[0] + _STARTED_GAIN)
         # A scene that is set up again after the last run is not a failure.
         unfinished = FAILED if tried or not outcomes else NOT_STARTED
         ended = {State.UNKNOWN: UNKNOWN, State.FINISHED: SUCCESS}

@@ -74,7 +74,7 @@ def gate(load, loaded, monkeypatch):
 
 def until_lit(steps):
     """The steps of which the last one's decision is the stove's advance."""
-    return steps[LIGHTING.start : 25]
+    return steps[LIGHTING.start : 24]
 
 
 def test_the_caller_may_reuse_its_buffers_and_gets_each_transition_once(load, gate, steps):
@@ -88,7 +88,7 @@ def test_the_caller_may_reuse_its_buffers_and_gets_each_transition_once(load, ga
             buffer.fill(0)
         gate.release()
         monitor.check("pick_pot")
-    assert [(t.time_s, t.kind, t.stage) for t in transitions] == [(0.8, "advance", "turn_on_stove")]
+    assert [(t.time_s, t.kind, t.stage) for t in transitions] == [(0.6, "advance", "turn_on_stove")]
     assert monitor.check("turn_on_stove")
 
 

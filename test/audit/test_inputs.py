@@ -97,7 +97,7 @@ def test_libero_hdf5_gives_the_true_transitions(cli, tmp_path):
         (WHOLE, rewrites.later(UNTIL_THE_DROP, AFTER_S), ["success", "failed"]),
         (UNTIL_THE_DROP, rewrites.later(WHOLE, 14.4, with_stamps=False), ["failed", "success"]),
         (UNTIL_THE_DROP, rewrites.later(WHOLE, 100), ["failed", "success"]),
-        (WHOLE, rewrites.later(bags.example_messages(1.2), AFTER_S), ["success", "not_started"]),
+        (WHOLE, rewrites.later(bags.example_messages(1.6), AFTER_S), ["success", "not_started"]),
     ],
     ids=["scene reset", "looping", "recorder paused", "reset for nothing"],
 )

@@ -67,7 +67,7 @@ def test_scrubber_chart_and_frames_move_together(good):
     good.locator(".event").first.click()
     assert view()[2] == good.locator(".event img").first.get_attribute("src")
     good.get_by_role("button", name="Play").click()
-    sync_api.expect(good.locator("#now b")).not_to_have_text("4.8 s", timeout=60_000)
+    sync_api.expect(good.locator("#now b")).not_to_have_text("4.6 s", timeout=60_000)
 
 
 def test_a_blind_span_is_shaded_and_shows_no_numbers(page, night):

@@ -8,7 +8,7 @@ FILES = ("--task", "task.yaml", "--robot", "robot.yaml")
 
 @pytest.fixture
 def run(tmp_path):
-    """The stove is lit by 4.8 s, the wrench silent from 3 to 5.5, and the switch on from 6.1."""
+    """The stove is lit by 4.6 s, the wrench silent from 3 to 5.5, and the switch on from 6.1."""
     (tmp_path / "robot.yaml").write_text(signals.ROBOT)
     (tmp_path / "task.yaml").write_text(signals.stove_task({"turn_on_stove": ALL}))
     return bags.write_ros2(tmp_path / "run", signals.lit_stove(7, 6.1, (3, 5.5)))
