@@ -1,7 +1,6 @@
 """Words explanations in a low-priority process, so that no decision ever waits for one."""
 
 import logging
-import os
 import queue
 import threading
 from collections.abc import Callable
@@ -73,9 +72,10 @@ class BackgroundExplainer:
             self._worker.stop()
 
     def _generate(self, view: WindowView[Floats], instruction: str) -> str:
-        self._worker = worker = self._worker or Worker(os.nice, _NICENESS)
+        self._worker = worker = self._worker or Worker()
         try:
             reply = worker.submit(_generate, *self._arguments, view, instruction)
+            worker.give_way(_NICENESS)
             for _ in range(round(_PATIENCE_S / _POLL_S)):
                 if self._closing:
                     return ""

@@ -17,9 +17,14 @@ CONTEXT = multiprocessing.get_context("spawn")
 class Worker(ProcessPoolExecutor):
     """The process runs `start(*arguments)` first. It ends with `stop`, or with its parent."""
 
-    def __init__(self, start: Callable[..., object], *arguments: object) -> None:
+    def __init__(self, start: Callable[..., object] = object, *arguments: object) -> None:
         theirs, self._lifeline = CONTEXT.Pipe(duplex=False)
         super().__init__(1, CONTEXT, partial(_start, theirs, start, arguments))
+
+    def give_way(self, increment: int) -> None:
+        """Be nicer than this process. Right after `submit`, that holds for the start-up too."""
+        for pid in self._processes:
+            os.setpriority(os.PRIO_PROCESS, pid, os.nice(0) + increment)
 
     def stop(self) -> None:
         """Even in mid-job."""
