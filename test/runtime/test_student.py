@@ -65,24 +65,25 @@ def blur(pixels):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("camera", "spoil", "cause"),
     [
-        (blur, "unlike the demonstrations"),
-        (lambda pixels: pixels // 6, "far darker"),
+        ("wrist", blur, "only a blur"),
+        ("wrist", lambda pixels: pixels // 6, "far darker"),
         (
+            "front",
             lambda pixels: datasets.numbered_frames(3, 9)[int(pixels.sum()) % 9],
             "unlike the demonstrations",
         ),
     ],
     ids=["covered", "dark", "another scene"],
 )
-def test_it_abstains_on_a_spoiled_view_and_never_advances(student, bundle, spoil, cause):
+def test_it_abstains_on_a_spoiled_view_and_never_advances(student, bundle, camera, spoil, cause):
     def samples():
         for topic, time_ns, message in bags.example_messages(until_s=5.2)[-60:]:
             if topic == example.JOINTS:
                 yield JointSample(time_ns, tuple(message.name), message.position)
             else:
-                pixels = spoil(decode(message)) if topic == example.WRIST else decode(message)
+                pixels = spoil(decode(message)) if camera in topic else decode(message)
                 yield Frame(topic.split("/")[2], time_ns, pixels.copy)
 
     updates = list(
@@ -92,7 +93,7 @@ def test_it_abstains_on_a_spoiled_view_and_never_advances(student, bundle, spoil
     )
     assert {update.status.state for update in updates} == {State.UNKNOWN}
     (blind,) = [event for update in updates for event in update.transitions]
-    assert "camera wrist" in blind.reason
+    assert f"camera {camera}" in blind.reason
     assert cause in blind.reason
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from stageguard_ros.core.plan.labels import Outcome
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.training.data.demonstrations import Demonstration, roaming_cameras
@@ -18,7 +17,6 @@ _USUAL_PERCENTILE = 95
 _MARGIN = 1.25
 # A wrist camera sees whatever the robot gets up to, and a fixed one still vouches for the scene.
 _ROAMING_MARGIN = 1.5
-_ENOUGH_FAILURES = 20  # So many faulty demonstrations show what it gets up to.
 _LONE_MARGIN = 4.0  # One demonstration has no other to be measured against.
 
 
@@ -46,18 +44,12 @@ def fit_ood_detector(
         distances += [model.distances(each[:, 0]) for each in fold]
     usual = np.percentile(np.concatenate(distances), _USUAL_PERCENTILE, axis=0)
     margin = _MARGIN if len(folds) > 1 or earlier else _LONE_MARGIN
-    roaming = roaming_cameras(demonstrations)
-    if roaming.any() and sum(map(_has_failure, demonstrations)) < _ENOUGH_FAILURES:
-        usual = usual * np.where(roaming, _ROAMING_MARGIN, 1.0)
+    usual = usual * np.where(roaming_cameras(demonstrations), _ROAMING_MARGIN, 1.0)
     limits = np.max(
         [usual * margin, *(np.median(whole.distances(e), axis=0) for e in edge)], axis=0
     )
     axes = whole.axes / limits.clip(1e-3)[:, None, None, None]
     return replace(whole, axes=axes.astype(np.float32))
-
-
-def _has_failure(demonstration: Demonstration) -> bool:
-    return any(label.outcome is not Outcome.DONE for label in demonstration.truth.labels)
 
 
 def _recall(detector: OodDetector, count: int) -> tuple[list[Floats], list[Floats]]:
