@@ -64,7 +64,7 @@ class Monitor:
 
     def wants_second_look(self) -> bool:
         with self._lock:
-            return self._tracker.wants_second_look
+            return self._tracker.wants_second_look()
 
     def add(self, sample: Sample) -> None:
         with self._lock:
@@ -73,12 +73,14 @@ class Monitor:
     def step(self, aligned: Observation | None = None, now_s: float = -math.inf) -> Update | None:
         """Decide on the newest data. None if nothing is due, or a command overtook the decision."""
         with self._lock:
-            wanted = self._tracker.wants_second_look
-            observation = aligned or self._aligner.poll(wanted)
-            if not observation or (observation.is_second_look and not wanted):
+            observation = aligned or self._aligner.poll(self._tracker.wants_second_look())
+            if not observation:
                 return None
-            last_ns, self._last_ns = self._last_ns, observation.stamp_ns
+            last_ns = self._last_ns
             gap_s = 0.0 if last_ns is None else (observation.stamp_ns - last_ns) / NS_PER_S
+            if observation.is_second_look and not self._tracker.wants_second_look(gap_s):
+                return None
+            self._last_ns = observation.stamp_ns
             if self._starts_run(gap_s):
                 self._tracker.next_run()
                 last_ns = None

@@ -12,6 +12,7 @@ from stageguard_ros.core.errors import StageGuardError
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 
+HALFWAY = 0.4  # Of a period, with an allowance for a camera's jitter.
 NS_PER_S = 1_000_000_000
 
 
@@ -67,7 +68,7 @@ class Readings(dict[str, float]):
 class Observation:
     """A frame of each camera and the joints at one moment, or the `problem` that prevents it.
 
-    A second look follows an observation at once. A monitor judges it only to confirm that one.
+    A second look comes between two decisions. A monitor judges it only near the end of a stage.
     """
 
     stamp_ns: int

@@ -68,7 +68,10 @@ class MonitorSettings(Schema):
         (0.0, 10.0),
     )
     regress_s: float = setting(
-        0.35, "How long a stage must look undone, over two decisions or more.", (0.0, 10.0)
+        0.35,
+        "How long a stage must look undone, over two decisions or more. "
+        "Up to the default, a student that is sure waits 0.15 at most.",
+        (0.0, 10.0),
     )
     stall_s: float = setting(
         5.0,

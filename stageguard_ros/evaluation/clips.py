@@ -107,7 +107,7 @@ class Clip:
         for time_s, each in zip(path, self.play(path), strict=True):
             played.append(each)
             following = int(self.times_s.searchsorted(time_s + self.step_s / 8, "right"))
-            for index in range(len(self.times_s))[following : following + 1]:
+            for index in range(len(self.times_s))[following : following + 2]:
                 wait_s, seen = (self.times_s[index] - time_s) / speed, self.observations[index]
                 if wait_s < _BEFORE_NEXT * self.step_s and not seen.problem:
                     stamp_ns = each.stamp_ns + round(wait_s * NS_PER_S)

@@ -16,9 +16,10 @@ from support.scripted import PLAN, ScriptedStudent, frame, joints, monitor_of, n
 SURE = Thresholds(0.7, 0.2, 0.9)
 
 
-def advances(*decisions, period_s=0.2, thresholds=SURE, task=PLAN, **settings):
+def advances(*decisions, thresholds=SURE, task=PLAN, **settings):
     """Each decision is (done, progress, the verifier's done, the arm's angle), or None if blind."""
     tracker, said = Tracker(task, MonitorSettings(**settings), thresholds), []
+    period_s = 1 / settings.get("rate_hz", 5)
     for number, each in enumerate(decisions):
         done, progress, seen, arm = (*each, 1.0, 0.0)[:4] if each else (0, 0, 0, 0)
         verdicts = {0: Verdict(done, progress), 1: Verdict(0.0, 0.0)}
@@ -53,7 +54,7 @@ def test_any_other_needs_a_second_decision(decisions):
 
 @pytest.mark.parametrize(
     ("options", "number"),
-    [({"thresholds": Thresholds()}, 2), ({"confirm_s": 0.5}, 4), ({"period_s": 1 / 30}, 2)],
+    [({"thresholds": Thresholds()}, 2), ({"confirm_s": 0.5}, 4), ({"rate_hz": 30}, 2)],
     ids=["an older bundle", "a longer confirm_s", "at camera rate"],
 )
 def test_one_frame_is_never_enough_with(options, number):
@@ -64,6 +65,36 @@ def test_a_condition_must_still_hold_twice():
     pick = replace(PLAN.stages[0], conditions=(Condition("arm", above=0.5),))
     task = replace(PLAN, stages=(pick, PLAN.stages[1]))
     assert advances((*DONE, 0), (*DONE, 1), (*DONE, 1), task=task) == [2]
+
+
+@pytest.mark.parametrize(
+    ("decision", "wanted"),
+    [
+        ((0.1, 0.95, 0.2), [False, True]),
+        ((0.1, 0.85, 0.2), [False] * 2),
+        ((0, 0.95, 0), [False] * 2),
+    ],
+    ids=["about to end", "further off", "not glimpsed"],
+)
+def test_a_stage_that_is_about_to_end_is_looked_at_halfway(decision, wanted):
+    tracker, (done, progress, seen) = Tracker(PLAN, MonitorSettings(), SURE), decision
+    verdicts = {0: Verdict(done, progress), 1: Verdict(0.0, 0.0)}
+    tracker.observe(0, Prediction(verdicts, seen={0: seen}), {})
+    assert [tracker.wants_second_look(waited_s) for waited_s in (1 / 30, 0.1)] == wanted
+
+
+@pytest.mark.parametrize(
+    ("done", "seen", "settings", "needed"),
+    [(0.02, 0.02, {}, 2), (0.15, 0.02, {}, 3), (0.02, 0.5, {}, 3), (0, 0, {"regress_s": 0.5}, 4)],
+    ids=["sure", "unsure", "the verifier doubts it", "a longer regress_s"],
+)
+def test_a_regress_comes_sooner_when_the_student_is_sure(done, seen, settings, needed):
+    tracker, said = Tracker(PLAN, MonitorSettings(**settings), SURE), []
+    for number, (verdict, sight) in enumerate([(1.0, 1.0)] * 2 + [(done, seen)] * needed):
+        verdicts = {0: Verdict(verdict, 0.5), 1: Verdict(0.0, 0.0)}
+        tracker.observe(ns(number / 5), Prediction(verdicts, seen={0: sight}), {})
+        said += [(number, event.kind) for event in tracker.take_transitions()]
+    assert said == [(1, "advance"), (1 + needed, "regress")]
 
 
 def watch(thresholds=SURE, done_s=(1.0, 9.0), **settings):
@@ -108,7 +139,7 @@ def test_a_slower_camera_that_repeats_its_pictures_is_not_frozen():
         assert [update.decided for update in monitor.run(samples)] == [True]
 
 
-def test_a_second_look_waits_for_every_camera_and_comes_once():
+def test_a_second_look_waits_for_every_camera_and_comes_at_once_and_halfway():
     aligner = Aligner(("top", "side"), (), Robot(), 5.0, 1.0)
     looks = []
     for time_s, camera in [
@@ -116,7 +147,8 @@ def test_a_second_look_waits_for_every_camera_and_comes_once():
     ]:
         aligner.add(frame(time_s, camera))
         looks += filter(None, [aligner.poll(second_look=True)])
-    assert [each.is_second_look for each in looks] == [False, True]
+    assert [each.is_second_look for each in looks] == [False, True, True]
+    assert looks[2].stamp_ns == ns(0.1)
     assert [f.stamp_ns for f in looks[1].frames] == [ns(1 / 30), ns(1 / 30 + 0.01)]
 
 

@@ -12,7 +12,7 @@ from stageguard_ros.core.perception.angles import Unwrapper
 from stageguard_ros.core.perception.inputs import JointSpec
 from stageguard_ros.core.perception.signal_history import SignalHistory
 from stageguard_ros.core.robot import Robot
-from stageguard_ros.core.samples import NS_PER_S, Frame, JointSample, Observation, Sample
+from stageguard_ros.core.samples import HALFWAY, NS_PER_S, Frame, JointSample, Observation, Sample
 
 _FRAMES_KEPT = 4
 _JOINT_SAMPLES_KEPT = 256
@@ -59,7 +59,8 @@ class Aligner:
         self._first_ns: int | None = None
         self._newest_ns = 0
         self._due_ns: int | None = None
-        self._first_look: tuple[Frame, ...] = ()  # The last that were due, until a second look.
+        self._first_look: tuple[Frame, ...] = ()  # The last that were due.
+        self._waits_ns: list[int] = []  # From those to each second look that is still to come.
         self._unwrapper.clear()
 
     def add(self, sample: Sample) -> None:
@@ -84,7 +85,8 @@ class Aligner:
     def poll(self, second_look: bool = False) -> Observation | None:
         """The newest observation, if one is due. No frame is handed out twice.
 
-        With `second_look`, the first new frames after that make one too, and delay no other.
+        With `second_look`, the next frames make one too, as do those halfway to the next that is
+        due. They delay no other.
         """
         if self._first_ns is None:
             return None
@@ -102,15 +104,18 @@ class Aligner:
         late_ns = observation.stamp_ns + self._period_ns // 4 - due_ns
         self._due_ns = due_ns + (late_ns // self._period_ns + 1) * self._period_ns
         self._first_look = observation.frames
+        halfway_ns = max(_SECOND_LOOK_NS, round(HALFWAY * self._period_ns))
+        self._waits_ns = [_SECOND_LOOK_NS, halfway_ns] if observation.frames else []
         return observation
 
     def _look_again(self, stamp_ns: int) -> Observation | None:
-        if not self._first_look or (observation := self._observe(stamp_ns)).problem:
+        if not self._waits_ns or (observation := self._observe(stamp_ns)).problem:
             return None
         pairs = zip(self._first_look, observation.frames, strict=True)
-        if any(new.stamp_ns - old.stamp_ns < _SECOND_LOOK_NS for old, new in pairs):
+        waited_ns = min(new.stamp_ns - old.stamp_ns for old, new in pairs)
+        if waited_ns < self._waits_ns[0]:
             return None
-        self._first_look = ()
+        self._waits_ns = [each for each in self._waits_ns if each > waited_ns]
         return replace(observation, is_second_look=True)
 
     def _camera_problem(self) -> str:

@@ -22,6 +22,7 @@ class Attempt:
     needs_skill: bool = False  # Its stage has been seen not done.
     awaited: str = ""  # What holds back a stage that looks done.
     unconfirmed: bool = False  # A stage looks done, and waits for nothing but another decision.
+    imminent: bool = False  # A stage is about to end.
     judged_s: float = 0.0  # The elapsed time up to which the stall timers have run.
     _streaks: dict[int, float] = field(default_factory=dict)
     _nearly_done_s: dict[int, float] = field(default_factory=dict)
@@ -43,12 +44,12 @@ class Attempt:
             return False
         return self.elapsed_s - self._streaks[stage] + _ROUNDING_S >= duration_s
 
-    def foresaw(self, stage: int, nearly_done: bool) -> bool:
+    def foresaw(self, stage: int, nearly_done: bool, period_s: float) -> bool:
         """Whether the decision before this one found `stage` nearly done, and so can confirm it."""
-        before_s = self._nearly_done_s.pop(stage, self.elapsed_s)
+        before_s = self._nearly_done_s.pop(stage, None)
         if nearly_done:
             self._nearly_done_s[stage] = self.elapsed_s
-        return self.elapsed_s - before_s >= _LONG_WAIT_S
+        return before_s is not None and max(self.elapsed_s - before_s, period_s) >= _LONG_WAIT_S
 
     def continued(self) -> Attempt:
         """The same timers, for going on with the stage after `blind`."""
@@ -57,7 +58,8 @@ class Attempt:
         return attempt
 
     def forget_evidence(self) -> None:
-        self._streaks, self._nearly_done_s, self.unconfirmed = {}, {}, False
+        self._streaks, self._nearly_done_s = {}, {}
+        self.unconfirmed = self.imminent = False
 
     def stall_reason(self, moving: bool, stall_s: float) -> str:
         """Advance the stall timers to now. Empty while the robot is getting on."""

@@ -18,7 +18,7 @@ from stageguard_ros.core.events import (
 )
 from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Stage, Task
-from stageguard_ros.core.samples import NS_PER_S
+from stageguard_ros.core.samples import HALFWAY, NS_PER_S
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.tracking.abstention import AbstentionWindow
 from stageguard_ros.core.tracking.already_done import AlreadyDone
@@ -30,6 +30,7 @@ from stageguard_ros.core.tracking.watchlist import Watchlist
 RESTARTED = "the monitor restarted in mid-task; arm a stage or start an episode"
 _WAITING = "waiting for data"
 _RESET_S = 1.0
+_SURE_REGRESS_S = 0.15
 _SCENE = -1  # Stands for the whole plan in the evidence of a reset.
 
 
@@ -136,9 +137,11 @@ class Tracker:
     def needs_skill(self) -> bool:
         return self._attempt.needs_skill and self._state() is not State.UNKNOWN
 
-    @property
-    def wants_second_look(self) -> bool:
-        return self._attempt.unconfirmed and self._thresholds.sure is not None
+    def wants_second_look(self, waited_s: float = math.inf) -> bool:
+        """At once to confirm a stage, and halfway to the next decision if one is about to end."""
+        is_halfway = waited_s * self._settings.rate_hz >= HALFWAY
+        is_wanted = self._attempt.unconfirmed or (self._attempt.imminent and is_halfway)
+        return is_wanted and self._thresholds.sure is not None
 
     @property
     def repeats(self) -> bool:
@@ -162,7 +165,8 @@ class Tracker:
             self._attempt.forget_evidence()
             self._verdicts = {}
             return False
-        self._frame_ns, self._readings, self._attempt.unconfirmed = stamp_ns, readings, False
+        self._frame_ns, self._readings = stamp_ns, readings
+        self._attempt.unconfirmed = self._attempt.imminent = False
         candidates = self._watchlist.candidates
         self._verdicts = self._already_done.verdicts(self._cursor, candidates, prediction)
         if self._held:
@@ -316,7 +320,10 @@ class Tracker:
         for stage in evidence.holding:
             if (done := evidence.verdicts[stage].done) >= self._thresholds.done:
                 self._seen_done.add(stage)
-            if self._attempt.confirms(stage, stage in doubted, self._settings.regress_s):
+            wait_s = self._settings.regress_s
+            if wait_s <= MonitorSettings.regress_s and evidence.is_surely_undone(stage):
+                wait_s = min(wait_s, _SURE_REGRESS_S)
+            if self._attempt.confirms(stage, stage in doubted, wait_s):
                 back = self._cursor.undone(stage)
                 reason = "" if stage in self._seen_done else NEVER_SEEN_DONE
                 found = self._diagnoser.regress(stage, back, was_done=not reason)
@@ -357,9 +364,11 @@ class Tracker:
             attempt.needs_skill |= not is_done
         is_sure = is_done and shown_by == stage and evidence.is_sure(stage)
         confirmed = attempt.confirms(stage, is_done, 0.0 if is_sure else self._settings.confirm_s)
-        foreseen = attempt.foresaw(stage, evidence.is_nearly_done(stage) and not awaited)
+        is_nearly_done = evidence.is_nearly_done(stage) and not awaited
+        foreseen = attempt.foresaw(stage, is_nearly_done, 1 / self._settings.rate_hz)
         if awaited or not (confirmed or (is_sure and foreseen)):
             attempt.unconfirmed |= is_done and not awaited
+            attempt.imminent |= evidence.is_imminent(stage) and not awaited
             return False
         after = self._cursor.advanced(stage)
         self._emit(Kind.ADVANCE, stage, after, evidence.verdicts[shown_by].done, reason)
