@@ -130,7 +130,8 @@ def test_a_bundle_opens_whole_and_added_keys_survive_packing(cli, files, name):
         "verified": [],
         "calibration": was["calibration"]
         | {"thresholds": was["calibration"]["thresholds"] | {"sure": None}},
-        "inputs": was["inputs"] | {"has_fixed_camera": False, "stage_travel": [], "grips": []},
+        "inputs": was["inputs"]
+        | {"has_fixed_camera": False, "stage_travel": [], "grips": [], "plainest": []},
     }
     assert json.loads(json.dumps(to_stored(manifest, manifest.version))) == was | unset
     assert (manifest.version, manifest.rate_hz) == (int(name[-1]), 5)

@@ -26,7 +26,8 @@ SUCCESS, FAILED, UNKNOWN, NOT_STARTED = "success", "failed", "unknown", "not_sta
 REGRESS_TOLERANCE_S = 1.0
 COVERAGES = (1.0, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
 
-_STARTED_PROGRESS, _STARTED_GAIN = 0.5, 0.2  # A student may read some into a scene at rest.
+# A student may read some progress into a scene at rest, so between these it must also have risen.
+_STARTED_PROGRESS, _STARTED_GAIN = (0.5, 0.75), 0.2
 _SOONER_S = 8.0
 _ROUNDING_S = 1e-6
 
@@ -131,7 +132,7 @@ def run_outcomes(
         its = list(group)
         advanced = any(e.kind is Kind.ADVANCE and e.episode_id == episode_id for e in events)
         shares = [status.stage_progress for status in its if status.stage_progress] or [0.0]
-        tried = advanced or max(shares) >= max(_STARTED_PROGRESS, shares[0] + _STARTED_GAIN)
+        tried = advanced or max(shares) >= np.clip(shares[0] + _STARTED_GAIN, *_STARTED_PROGRESS)
         # A scene that is set up again after the last run is not a failure.
         unfinished = FAILED if tried or not outcomes else NOT_STARTED
         ended = {State.UNKNOWN: UNKNOWN, State.FINISHED: SUCCESS}

@@ -151,8 +151,8 @@ def test_a_cut_in_a_split_bags_first_part_may_have_ended_any_run(tmp_path):
     assert cut_of(entry.episode) is Cut.ANYWHERE
 
 
-def status(run, state=State.TRACKING, time_s=0.0):
-    return Status(run, 0, state, "", "task", "turn_on_stove", 0, 3, 0.6, 0.2, 0.0, time_s, 0)
+def status(run, state=State.TRACKING, time_s=0.0, progress=0.8):
+    return Status(run, 0, state, "", "task", "turn_on_stove", 0, 3, progress, 0.2, 0.0, time_s, 0)
 
 
 @pytest.mark.parametrize(
@@ -166,6 +166,15 @@ def status(run, state=State.TRACKING, time_s=0.0):
 )
 def test_runs_that_ended_before_the_cut_keep_their_verdicts(ends, cut, outcomes):
     assert run_outcomes([*map(status, "ab", ends)], [], cut) == outcomes
+
+
+@pytest.mark.parametrize(
+    ("shares", "outcome"),
+    [((0.1, 0.4), "not_started"), ((0.5, 0.6), "not_started"), ((0.1, 0.6), "failed")],
+)
+def test_a_later_run_has_started_once_its_progress_has_risen(shares, outcome):
+    statuses = [status("a", State.FINISHED), *(status("b", progress=each) for each in shares)]
+    assert run_outcomes(statuses, []) == ["success", outcome]
 
 
 def test_frames_after_the_cut_get_no_progress_and_no_subtask(tmp_path):

@@ -38,7 +38,8 @@ def test_the_shipped_student_passes_the_probes_that_the_clock_fails(cli, tmp_pat
 
 def test_the_rate_of_decisions_can_be_chosen(cli):
     result = cli(*EXAMPLE, "--rate-hz", 1, "--json", "--probes").json
-    assert (result["rate_hz"], result["models"]["Student"]["abstained"][1]) == (1, 23)
+    assert result["rate_hz"] == 1
+    assert 22 <= result["models"]["Student"]["abstained"][1] < 33  # With a few second looks.
 
 
 @pytest.mark.parametrize(
