@@ -16,7 +16,7 @@ from support.scripted import PLAN, ScriptedStudent, monitor_of, stream
 def answers(task, *decisions, **readings):
     states = EndStates(task, Thresholds())
     for done in decisions:
-        states.observe(Prediction({i: Verdict(p, 0) for i, p in enumerate(done)}), readings)
+        states.observe(Prediction({i: Verdict(p, 0) for i, p in enumerate(done)}), readings, ())
     return [*states.answers.values()]
 
 

@@ -39,7 +39,7 @@ def test_the_shipped_student_passes_the_probes_that_the_clock_fails(cli, tmp_pat
 def test_the_rate_of_decisions_can_be_chosen(cli):
     result = cli(*EXAMPLE, "--rate-hz", 1, "--json", "--probes").json
     assert result["rate_hz"] == 1
-    assert 22 <= result["models"]["Student"]["abstained"][1] < 33  # With a few second looks.
+    assert result["models"]["Student"]["abstained"][1] == 22 + 3  # With the second looks.
 
 
 @pytest.mark.parametrize(

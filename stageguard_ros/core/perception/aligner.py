@@ -109,11 +109,11 @@ class Aligner:
         return observation
 
     def _look_again(self, stamp_ns: int) -> Observation | None:
-        if not self._waits_ns or (observation := self._observe(stamp_ns)).problem:
+        if not self._waits_ns:
             return None
-        pairs = zip(self._first_look, observation.frames, strict=True)
+        pairs = zip(self._first_look, self._frames_at(stamp_ns), strict=True)
         waited_ns = min(new.stamp_ns - old.stamp_ns for old, new in pairs)
-        if waited_ns < self._waits_ns[0]:
+        if waited_ns < self._waits_ns[0] or (observation := self._observe(stamp_ns)).problem:
             return None
         self._waits_ns = [each for each in self._waits_ns if each > waited_ns]
         return replace(observation, is_second_look=True)
@@ -150,6 +150,9 @@ class Aligner:
             self._newest_ns, self._leader = sample.stamp_ns, sample
         return True
 
+    def _frames_at(self, stamp_ns: int) -> tuple[Frame, ...]:
+        return tuple(_nearest(self._frames[camera], stamp_ns) for camera in self._cameras)
+
     def _observe(self, stamp_ns: int) -> Observation:
         nearest = [_nearest(stream, stamp_ns) for stream in self._joints.values()]
         readings: dict[str, float] = {}
@@ -161,7 +164,7 @@ class Aligner:
         signals = self._signals.at(stamp_ns)
         return Observation(
             stamp_ns,
-            frames=tuple(_nearest(self._frames[camera], stamp_ns) for camera in self._cameras),
+            frames=self._frames_at(stamp_ns),
             joints={
                 joint: self._robot.convert(joint, float(readings[source]))
                 for joint, source in self._sources.items()

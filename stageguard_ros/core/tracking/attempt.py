@@ -1,4 +1,4 @@
-"""One attempt at one stage: the evidence and the timers that start afresh with it."""
+"""One attempt at one stage: its last verdict, and the timers that start afresh with it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from stageguard_ros.core.events import Verdict
 _PROGRESS_STEP = 0.05
 _MOVING_PATIENCE = 4
 _ROUNDING_S = 1e-6
-_LONG_WAIT_S = 0.125  # With decisions closer than this, one more costs too little to spare it.
 
 
 @dataclass
@@ -21,11 +20,7 @@ class Attempt:
     went_blind: bool = False
     needs_skill: bool = False  # Its stage has been seen not done.
     awaited: str = ""  # What holds back a stage that looks done.
-    unconfirmed: bool = False  # A stage looks done, and waits for nothing but another decision.
-    imminent: bool = False  # A stage is about to end.
     judged_s: float = 0.0  # The elapsed time up to which the stall timers have run.
-    _streaks: dict[int, float] = field(default_factory=dict)
-    _nearly_done_s: dict[int, float] = field(default_factory=dict)
     _best_progress: float = 0.0
     _without_progress_s: float = 0.0
     _at_rest_s: float = 0.0
@@ -34,32 +29,9 @@ class Attempt:
     def objection(self) -> str:
         return f"looks done, but waits until {self.awaited}" if self.awaited else ""
 
-    def confirms(self, stage: int, seen: bool, duration_s: float) -> bool:
-        """Whether something has been seen of `stage` without a break, twice or more."""
-        if not seen:
-            self._streaks.pop(stage, None)
-            return False
-        if stage not in self._streaks:
-            self._streaks[stage] = self.elapsed_s
-            return False
-        return self.elapsed_s - self._streaks[stage] + _ROUNDING_S >= duration_s
-
-    def foresaw(self, stage: int, nearly_done: bool, period_s: float) -> bool:
-        """Whether the decision before this one found `stage` nearly done, and so can confirm it."""
-        before_s = self._nearly_done_s.pop(stage, None)
-        if nearly_done:
-            self._nearly_done_s[stage] = self.elapsed_s
-        return before_s is not None and max(self.elapsed_s - before_s, period_s) >= _LONG_WAIT_S
-
     def continued(self) -> Attempt:
         """The same timers, for going on with the stage after `blind`."""
-        attempt = replace(self, went_blind=False, needs_skill=False, awaited="")
-        attempt.forget_evidence()
-        return attempt
-
-    def forget_evidence(self) -> None:
-        self._streaks, self._nearly_done_s = {}, {}
-        self.unconfirmed = self.imminent = False
+        return replace(self, went_blind=False, needs_skill=False, awaited="")
 
     def stall_reason(self, moving: bool, stall_s: float) -> str:
         """Advance the stall timers to now. Empty while the robot is getting on."""

@@ -9,8 +9,7 @@ from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.handling import picks
 from stageguard_ros.core.settings import Thresholds
 
-_GLIMPSED, _SEEN_UNDONE, _SEEN_DONE = 0.05, 0.1, 0.7
-_NEARLY_DONE, _IMMINENT = 0.8, 0.9  # Of a stage's progress.
+_SEEN_UNDONE = 0.1
 _UNDONE_DECISIONS = 2  # As for any event, so that one bad frame proves nothing.
 
 
@@ -30,22 +29,6 @@ class Evidence:
 
     def looks_done(self, stage: int) -> bool:
         return self.verdicts[stage].done >= self.thresholds.done
-
-    def is_sure(self, stage: int) -> bool:
-        """The verifier must agree, as the arm's motion alone can lift a verdict for a moment."""
-        sure, is_seen = self.thresholds.sure, self.seen.get(stage, 1.0) >= _SEEN_DONE
-        return sure is not None and self.verdicts[stage].done >= sure and is_seen
-
-    def is_surely_undone(self, stage: int) -> bool:
-        sure, is_seen = self.thresholds.sure, self.seen.get(stage, 0.0) <= 1 - _SEEN_DONE
-        return sure is not None and self.verdicts[stage].done <= 1 - sure and is_seen
-
-    def is_nearly_done(self, stage: int) -> bool:
-        return self.verdicts[stage].progress >= _NEARLY_DONE
-
-    def is_imminent(self, stage: int) -> bool:
-        is_glimpsed = self.seen.get(stage, 1.0) >= _GLIMPSED
-        return is_glimpsed and self.verdicts[stage].progress >= _IMMINENT
 
     def looks_undone(self, stage: int) -> bool:
         return self.verdicts[stage].done <= self.thresholds.undone

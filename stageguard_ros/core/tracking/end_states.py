@@ -22,7 +22,7 @@ class EndStates:
         self._before = self.answers
 
     def observe(
-        self, prediction: Prediction, readings: Mapping[str, float], advanced: Container[str] = ()
+        self, prediction: Prediction, readings: Mapping[str, float], advanced: Container[str]
     ) -> None:
         task, leaves = self._task, self._task.leaves
         looks = [self._looks(index, prediction, readings) for index in range(len(leaves))]

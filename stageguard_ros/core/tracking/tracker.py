@@ -18,20 +18,18 @@ from stageguard_ros.core.events import (
 )
 from stageguard_ros.core.plan.cursor import Cursor
 from stageguard_ros.core.plan.task import Stage, Task
-from stageguard_ros.core.samples import HALFWAY, NS_PER_S
+from stageguard_ros.core.samples import NS_PER_S
 from stageguard_ros.core.settings import MonitorSettings, Thresholds
 from stageguard_ros.core.tracking.abstention import AbstentionWindow
 from stageguard_ros.core.tracking.already_done import AlreadyDone
 from stageguard_ros.core.tracking.attempt import Attempt
 from stageguard_ros.core.tracking.checkers import Evidence, new_checkers
+from stageguard_ros.core.tracking.confirmation import Confirmation
 from stageguard_ros.core.tracking.diagnoser import Diagnoser
 from stageguard_ros.core.tracking.watchlist import Watchlist
 
 RESTARTED = "the monitor restarted in mid-task; arm a stage or start an episode"
 _WAITING = "waiting for data"
-_RESET_S = 1.0
-_SURE_REGRESS_S = 0.15
-_SCENE = -1  # Stands for the whole plan in the evidence of a reset.
 
 
 def unique_id() -> str:
@@ -138,10 +136,7 @@ class Tracker:
         return self._attempt.needs_skill and self._state() is not State.UNKNOWN
 
     def wants_second_look(self, waited_s: float = math.inf) -> bool:
-        """At once to confirm a stage, and halfway to the next decision if one is about to end."""
-        is_halfway = waited_s * self._settings.rate_hz >= HALFWAY
-        is_wanted = self._attempt.unconfirmed or (self._attempt.imminent and is_halfway)
-        return is_wanted and self._thresholds.sure is not None
+        return self._thresholds.sure is not None and self._confirmation.wants_second_look(waited_s)
 
     @property
     def repeats(self) -> bool:
@@ -162,11 +157,10 @@ class Tracker:
         if lasting or (prediction.problem and not prediction.transient):
             self.lose_sight(lasting or prediction.problem)
         if lasting or prediction.problem:
-            self._attempt.forget_evidence()
-            self._verdicts = {}
+            self._confirmation, self._verdicts = Confirmation(self._settings), {}
             return False
         self._frame_ns, self._readings = stamp_ns, readings
-        self._attempt.unconfirmed = self._attempt.imminent = False
+        self._confirmation.begin_decision(self._attempt.elapsed_s)
         candidates = self._watchlist.candidates
         self._verdicts = self._already_done.verdicts(self._cursor, candidates, prediction)
         if self._held:
@@ -190,7 +184,7 @@ class Tracker:
         self._already_done.observe(self._time_s(), evidence)
         signs = self._reset_signs()
         looks_reset = bool(signs) and all(map(evidence.looks_undone, signs))
-        if self._attempt.confirms(_SCENE, looks_reset, _RESET_S):
+        if self._confirmation.confirms_reset(looks_reset):
             self.next_run()
             self._tick(stamp_ns)
             self._unknown = ""
@@ -207,7 +201,7 @@ class Tracker:
         if self._held:
             return
         self._unknown = reason
-        self._attempt.forget_evidence()
+        self._confirmation = Confirmation(self._settings)
         # Before any data or command nobody is relying on the monitor, so there is no event.
         if not self._blind and self._is_watching and (self._stamp_ns is not None or self._begun):
             self._blind = self._attempt.went_blind = True
@@ -263,6 +257,7 @@ class Tracker:
             cursor = replace(cursor, index=next(readable, cursor.index))
         self._cursor = cursor
         self._attempt, self._paused = Attempt(), None
+        self._confirmation = Confirmation(self._settings)
         self._begun |= by_command or bool(cursor.done)
         self._armed = not self.finished and (by_command or self._settings.mode == "follow")
         self._attempt_id += self._armed
@@ -320,10 +315,7 @@ class Tracker:
         for stage in evidence.holding:
             if (done := evidence.verdicts[stage].done) >= self._thresholds.done:
                 self._seen_done.add(stage)
-            wait_s = self._settings.regress_s
-            if wait_s <= MonitorSettings.regress_s and evidence.is_surely_undone(stage):
-                wait_s = min(wait_s, _SURE_REGRESS_S)
-            if self._attempt.confirms(stage, stage in doubted, wait_s):
+            if self._confirmation.confirms_regress(evidence, stage, stage in doubted):
                 back = self._cursor.undone(stage)
                 reason = "" if stage in self._seen_done else NEVER_SEEN_DONE
                 found = self._diagnoser.regress(stage, back, was_done=not reason)
@@ -362,13 +354,9 @@ class Tracker:
         if is_active:
             attempt.awaited = " and ".join(awaited.values()) if looks_done else ""
             attempt.needs_skill |= not is_done
-        is_sure = is_done and shown_by == stage and evidence.is_sure(stage)
-        confirmed = attempt.confirms(stage, is_done, 0.0 if is_sure else self._settings.confirm_s)
-        is_nearly_done = evidence.is_nearly_done(stage) and not awaited
-        foreseen = attempt.foresaw(stage, is_nearly_done, 1 / self._settings.rate_hz)
-        if awaited or not (confirmed or (is_sure and foreseen)):
-            attempt.unconfirmed |= is_done and not awaited
-            attempt.imminent |= evidence.is_imminent(stage) and not awaited
+        if not self._confirmation.confirms_advance(
+            evidence, stage, is_done=is_done, is_inferred=shown_by != stage, is_held=bool(awaited)
+        ):
             return False
         after = self._cursor.advanced(stage)
         self._emit(Kind.ADVANCE, stage, after, evidence.verdicts[shown_by].done, reason)
