@@ -1,8 +1,10 @@
 """Real footage at a chosen size, for the speed benchmarks."""
 
+import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
@@ -22,6 +24,13 @@ class Moment:
     time_s: float
     images: dict[str, Pixels]
     joints: dict[str, float]
+
+
+def bgr_message(pixels: Pixels) -> SimpleNamespace:
+    """The fields of an image message, with no need of ROS."""
+    height, width = pixels.shape[:2]
+    data = array.array("B", pixels[..., ::-1].tobytes())
+    return SimpleNamespace(height=height, width=width, encoding="bgr8", step=3 * width, data=data)
 
 
 def moments(recording: Path, bundle: Bundle, size: tuple[int, int] = VGA) -> Iterator[Moment]:

@@ -1,6 +1,5 @@
 """A robot that goes to and fro in real footage, before or after the end of its first stage."""
 
-import array
 import itertools
 import time
 from collections.abc import Callable, Iterable
@@ -10,7 +9,7 @@ import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
-from benchmarks.footage import Moment
+from benchmarks.footage import Moment, bgr_message
 from stageguard_ros.ros.conversions import to_header
 
 _NEAR_S, _FAR_S = 0.7, 2.0  # From the end of the stage.
@@ -75,10 +74,7 @@ class Feed:
 
 
 def image_message(pixels: np.ndarray) -> Any:
-    height, width = pixels.shape[:2]
-    image = Image(height=height, width=width, encoding="bgr8", step=3 * width)
-    image.data = array.array("B", pixels[..., ::-1].tobytes())
-    return image
+    return Image(**vars(bgr_message(pixels)))
 
 
 def remade(image: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:

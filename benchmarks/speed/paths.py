@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from benchmarks.footage import Moment
+from benchmarks.footage import Moment, bgr_message
 from stageguard_ros.core.monitor import Monitor
 from stageguard_ros.core.perception.predictor import StudentPredictor
 from stageguard_ros.core.samples import NS_PER_S
@@ -61,9 +61,3 @@ class MonitorPath:
             return result
 
         return timed
-
-
-def bgr_message(pixels: Any) -> SimpleNamespace:
-    height, width = pixels.shape[:2]
-    data = pixels[..., ::-1].tobytes()
-    return SimpleNamespace(height=height, width=width, encoding="bgr8", step=3 * width, data=data)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from benchmarks.footage import Moment
-from benchmarks.speed.paths import Decide, bgr_message
+from benchmarks.footage import Moment, bgr_message
+from benchmarks.speed.paths import Decide
 from stageguard_ros.runtime.backends.onnx_runtime import session_options
 from stageguard_ros.sensors.raw_images import decode_raw
 

@@ -50,9 +50,9 @@ def start(
             "matrix_gflop_per_s": rivals.matrix_rate() // 1e9,
         }
         return MonitorPath(student, bundle, footage), rates
-    return rivals.generate(bundle, footage) if name == "generate" else rivals.sarm_shaped(
-        footage
-    ), {}
+    if name == "generate":
+        return rivals.generate(bundle, footage), {}
+    return rivals.sarm_shaped(footage), {}
 
 
 def main() -> None:
