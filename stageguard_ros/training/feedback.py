@@ -12,7 +12,9 @@ import numpy as np
 
 from stageguard_ros.core.errors import StageGuardError, listing
 from stageguard_ros.core.events import Kind, Transition
+from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.plan.cursor import Cursor
+from stageguard_ros.core.plan.handling import picks, put_down
 from stageguard_ros.core.plan.labels import Mark, Truth
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.labelling.attempts import attempts, moves_of
@@ -20,6 +22,7 @@ from stageguard_ros.labelling.hmm import Hmm, Matrix
 from stageguard_ros.labelling.positions import Positions
 from stageguard_ros.recordings.labelled import Source
 from stageguard_ros.training.data.demonstrations import Demonstration
+from stageguard_ros.training.data.grips import grasps
 
 Beliefs = Callable[[Demonstration], Floats]  # The probability of done, as [moment, stage].
 
@@ -33,6 +36,7 @@ _RIGHT_COST, _WRONG_COST, _OUTCOME_COST = 6.0, 20.0, 50.0
 _WRONG_SPAN_S = 1.0
 _LATE_S = 8.0  # A stage may have come undone this long before it was noticed.
 _SURELY_DONE_S = 0.6
+_STROKE_S = 0.6  # From a gripper's closing or opening to the end of its stage, at the least.
 
 
 def with_times(
@@ -59,12 +63,16 @@ def infer_labels(
     demonstrations: Sequence[Demonstration],
     beliefs: Beliefs,
     learn: Callable[[Sequence[Demonstration]], Beliefs],
+    spec: InputSpec,
 ) -> list[Demonstration]:
     """The `demonstrations`, with labels in those that had none."""
     pairs = list(zip(sources, demonstrations, strict=True))
 
     def aligned(beliefs: Beliefs) -> list[Demonstration]:
-        return [d if d.truth.labels else align(source, d, beliefs(d)) for source, d in pairs]
+        return [
+            d if d.truth.labels else without_lapses(align(source, d, beliefs(d)), source, spec)
+            for source, d in pairs
+        ]
 
     for _ in range(_ROUNDS):
         beliefs = learn(aligned(beliefs))
@@ -93,6 +101,33 @@ def align(source: Source, demonstration: Demonstration, done: Floats) -> Demonst
     return replace(
         demonstration, truth=truth, unsure=unsure | later | _before_regress(truth, times_s)
     )
+
+
+def without_lapses(run: Demonstration, source: Source, spec: InputSpec) -> Demonstration:
+    """Where the gripper suggests that an aligned run is late, the student must not learn that."""
+    assert run.unsure is not None
+    truth, times_s, unsure = run.truth, run.times_s, run.unsure.copy()
+
+    def doubt(stage: int, start_s: float, end_s: float) -> None:
+        """A stage that is done at some time in the span may have been so all along."""
+        name, span = truth.task.leaves[stage].name, (start_s <= times_s) & (times_s <= end_s)
+        done = np.array([truth.is_done(name, time_s) for time_s in times_s])
+        denials = (mark for mark in source.marks if mark.stage == name and not mark.is_done)
+        if done[span].any() and not any(span[_near(mark, times_s)].any() for mark in denials):
+            unsure[span & ~done, stage] = True
+
+    advances = [
+        (truth.task.index(e.stage), e.time_s) for e in truth.transitions if e.kind is Kind.ADVANCE
+    ]
+    for pick in picks(truth.task):
+        held, place = grasps(spec, run, pick), put_down(truth.task, pick)
+        for closed_s, opened_s in held:
+            doubt(pick, closed_s + _STROKE_S, opened_s)
+        for stage, placed_s in advances:
+            let_go_s = [opened_s for closed_s, opened_s in held if closed_s < placed_s]
+            if stage == place and let_go_s:
+                doubt(stage, let_go_s[-1] + _STROKE_S, placed_s + _STROKE_S)
+    return replace(run, unsure=unsure)
 
 
 def _plan_model(plan: Positions) -> Hmm:

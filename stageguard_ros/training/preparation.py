@@ -128,7 +128,7 @@ class Preparation:
         sources = [self._timed(source) for source in self.data.sources]
         runs = self._with_spoiled_views_marked(runs)
         first = own_beliefs if self.init else learn([run for run in runs if run.truth.labels])
-        labelled = infer_labels(sources, runs, first, learn)
+        labelled = infer_labels(sources, runs, first, learn, student.spec)
         pairs = zip(sources, labelled, strict=True)
         check_completed(
             replace(self.data, sources=tuple(replace(s, truth=d.truth) for s, d in pairs))

@@ -9,29 +9,46 @@ import torch
 from stageguard_ros.core.errors import StageGuardError
 from stageguard_ros.core.events import Kind
 from stageguard_ros.core.plan.labels import Event, Mark, TrueRun, Truth
+from stageguard_ros.core.plan.task import Stage, Task
 from stageguard_ros.evaluation.metrics import count_marks, mark_figures
 from stageguard_ros.recordings.labelled import Source
 from stageguard_ros.runtime.ood import OodDetector
 from stageguard_ros.training.data.demonstrations import Demonstration
 from stageguard_ros.training.export.ood import fit_ood_detector
-from stageguard_ros.training.feedback import align, with_times
+from stageguard_ros.training.feedback import align, with_times, without_lapses
 from stageguard_ros.training.model.pooler import scene_statistics
 from support.plans import TWO_THINGS
-from support.scripted import PLAN
+from support.scripted import PLAN, SPEC
 
 TIMES = np.arange(150) / 5
 RUN = Demonstration(Truth(PLAN, ()), TIMES, *[None] * 11)
 PICKED = Mark(Kind.ADVANCE, "pick", 5.2, is_right=True)
 
 
+def within(spans):
+    return sum(((start <= TIMES) & (end > TIMES) for start, end in spans), np.zeros(len(TIMES))) > 0
+
+
+def believed(picks, places):
+    """From the spans of time in which the student believes each done."""
+    return np.where(np.stack([within(picks), within(places)], axis=1), 0.98, 0.02)
+
+
 def aligned(picks, places, outcome=None, marks=()):
-    """`picks` and `places` are the spans of time in which the student believes each done."""
-    done = np.full((len(TIMES), 2), 0.02)
-    for stage, spans in enumerate((picks, places)):
-        for start_s, end_s in spans:
-            done[(start_s <= TIMES) & (end_s > TIMES), stage] = 0.98
-    run = align(Source(None, RUN.truth, outcome, marks), RUN, done)
+    run = align(Source(None, RUN.truth, outcome, marks), RUN, believed(picks, places))
     return [(round(e.time_s), e.kind.value, e.stage) for e in run.truth.course], run.unsure
+
+
+def lapses(picks, places, grasps, marks=(), grip=(0.08, 0.75)):
+    """For each stage, the first and last moments that the gripper keeps from being taught."""
+    stages = Stage("pick", "pick up the cup"), Stage("place", "put the cup on the plate")
+    truth = Truth(Task("move", "move the cup", stages), ())
+    joints = np.stack([TIMES, np.where(within(grasps), 0.5, 1.0)], axis=1)
+    source = Source(None, truth, None, marks)
+    run = align(source, replace(RUN, truth=truth, joints=joints), believed(picks, places))
+    spec = replace(SPEC, grips=(("pick up the cup", *grip),))
+    added = without_lapses(run, source, spec).unsure & ~run.unsure
+    return [TIMES[its][[0, -1]].round().tolist() if its.any() else None for its in added.T]
 
 
 def test_a_belief_that_nobody_disputes_is_kept_on_time():
@@ -63,6 +80,32 @@ def test_the_time_before_a_regress_is_not_taught_as_done():
     events, unsure = aligned([(5, 10), (15, 30)], [(20, 30)])
     assert events[1] == (10, "regress", "pick")
     assert TIMES[unsure[:, 0]][[0, -1]] == pytest.approx([5.6, 9.8], abs=0.21)
+
+
+@pytest.mark.parametrize(
+    ("picks", "places", "grasps", "untaught"),
+    [
+        ([(5, 30)], [(20, 30)], [(4.6, 19.6)], [None, None]),
+        ([(12, 30)], [(20, 30)], [(4.6, 19.6)], [[5, 12], None]),
+        ([(5, 9), (14, 30)], [(20, 30)], [(4.6, 19.6)], [[9, 14], None]),
+        ([(5, 30)], [(26, 30)], [(4.6, 19.6)], [None, [20, 26]]),
+        ([(12, 30)], [(20, 30)], [(2, 8), (11.6, 19.6)], [None, None]),
+        ([(5, 9), (14, 30)], [(20, 30)], [(4.6, 9), (13.6, 19.6)], [None, None]),
+    ],
+    ids=["on time", "late pick", "lapse in the hand", "late place", "wrong object", "drop"],
+)
+def test_only_what_the_gripper_shows_to_be_late_is_not_taught(picks, places, grasps, untaught):
+    assert lapses(picks, places, grasps) == untaught
+
+
+def test_a_reviewer_overrules_the_gripper():
+    wrong = Mark(Kind.ADVANCE, "pick", 7, is_right=False)
+    assert lapses([(12, 30)], [(20, 30)], [(4.6, 19.6)], (wrong,)) == [None, None]
+
+
+@pytest.mark.parametrize("grip", [(-2, 0.75), (0.08, 2)], ids=["thin", "wide"])
+def test_a_grip_that_reads_like_an_empty_hand_shows_nothing(grip):
+    assert lapses([(12, 30)], [(26, 30)], [(4.6, 19.6)], grip=grip) == [None, None]
 
 
 def test_a_success_in_another_order_is_labelled_in_that_order():

@@ -1,9 +1,10 @@
-"""Measures which openings of a gripper can hold each pick's object."""
+"""Which openings of a gripper can hold each pick's object, and when a run has them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from stageguard_ros.core.perception.inputs import InputSpec
 from stageguard_ros.core.plan.handling import picks
@@ -27,6 +28,20 @@ def with_grips(spec: InputSpec, demonstrations: Sequence[Demonstration]) -> Inpu
                 known = ranges.get(text := task.leaves[stage].instruction, (low, high))
                 ranges[text] = min(low, known[0]), max(high, known[1])
     return replace(spec, grips=tuple((text, *its) for text, its in ranges.items()))
+
+
+def grasps(spec: InputSpec, demonstration: Demonstration, pick: int) -> list[tuple[float, float]]:
+    """When the gripper closed on something as wide as the pick's object, and when it let go.
+
+    There are none unless the robot has one gripper, which tells a full hand from an empty one.
+    """
+    ranges = {text: (low, high) for text, low, high in spec.grips}
+    low, high = ranges.get(demonstration.truth.task.leaves[pick].instruction, (_SHUT, _NO_LIMIT))
+    if len(spec.grippers) != 1 or low < 0 or high > 1:
+        return []
+    openings, times_s = demonstration.joints[:, spec.grippers[0]], demonstration.times_s
+    spans = ndimage.find_objects(ndimage.label((low <= openings) & (openings <= high))[0])
+    return [(times_s[rows][0], times_s[rows][-1]) for rows in spans]
 
 
 def _range(openings: Sequence[float]) -> tuple[float, float]:
