@@ -24,6 +24,7 @@ from stageguard_ros.integrations.gymnasium import MonitoredEnv
 from stageguard_ros.integrations.openpi import MonitoredPolicy
 
 GRACE_S = 3.0
+CONFIRM_S = 0.2  # The last advance ends a run at once, so it must not come a moment early.
 
 
 class LiberoEnv(gym.Env[dict[str, Any], Vector]):
@@ -84,7 +85,14 @@ class ScriptedPolicy(BasePolicy):
 
 def through_gymnasium(libero: LiberoEnv, plan: Plan, script: ScriptedPolicy, seed: int) -> bool:
     """Returns the monitor's verdict."""
-    env = MonitoredEnv(libero, control_hz=CONTROL_HZ, grace_s=GRACE_S, task=plan.name, threads=1)
+    env = MonitoredEnv(
+        libero,
+        control_hz=CONTROL_HZ,
+        grace_s=GRACE_S,
+        task=plan.name,
+        confirm_s=CONFIRM_S,
+        threads=1,
+    )
     with env.monitor:
         _, info = env.reset(seed=seed)
         terminated = truncated = False
@@ -100,7 +108,7 @@ def through_openpi(libero: LiberoEnv, plan: Plan, script: ScriptedPolicy, seed: 
     def sensors(obs: dict[str, Any]) -> dict[str, Any]:
         return {"images": obs, "joints": obs, "time_s": libero.time_s}
 
-    with StageMonitor.load(task=plan.name, threads=1) as monitor:
+    with StageMonitor.load(task=plan.name, confirm_s=CONFIRM_S, threads=1) as monitor:
         policy = MonitoredPolicy(script, monitor, sensors=sensors)
         (obs, _), truncated = libero.reset(seed=seed), False
         while not truncated:
@@ -133,7 +141,7 @@ def runs(wrapper: str, seeds: list[int]) -> Iterator[bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=numbers_from, default="960-962")
+    parser.add_argument("--seeds", type=numbers_from, default="1200-1202")
     parser.add_argument("--wrappers", nargs="+", choices=WRAPPERS, default=list(WRAPPERS))
     args = parser.parse_args()
     print("| Wrapper | Task | Seed | Run | Monitor | Simulator | Goal, s | End, s | Prompts |")
