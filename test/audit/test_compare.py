@@ -116,7 +116,9 @@ def test_the_page_leads_to_each_failure_and_keeps_names_as_text(cli, page, night
     assert [column(page, "groups", n) for n in (3, 4, 5)] == [[*"100"], [*"010"], [*"001"]]
     assert column(page, "stages", 1) == ["turn_on_stove"] * 3 + [MARKUP] * 3 + [FORMULA] * 3
     assert [column(page, "stages", n) for n in (4, 5)] == [[*"111111110"], [*"111110100"]]
-    assert column(page, "stages", 7)[3:6] == ["10.3 s", "", ""]
+    median, *others = column(page, "stages", 7)[3:6]
+    # An advance can come a decision sooner on another CPU.
+    assert (float(median.removesuffix(" s")), others) == (pytest.approx(10.3, abs=0.25), ["", ""])
     assert column(page, "failures", 5) == ["Called a success", "Dropped"]
     assert column(page, "unknown", 2) == ["covered"]
     assert unfit_for_a_phone(page) == []

@@ -83,9 +83,10 @@ def test_the_index_sums_up_and_sorts(page, night):
     assert page.locator("#truth b").all_inner_texts() == ["1 of 1", "1.00", "0 of 4"]
     assert sorted(column(page, "runs", 2)) == ["", "", "success"]
     assert (column(page, "stages", 2), column(page, "errors", 1)) == (["0", "1", "0"], ["junk"])
-    for order in (["8.4 s", "14.6 s", "19.8 s"], ["19.8 s", "14.6 s", "8.4 s"]):
+    for order in ([8.4, 14.6, 19.8], [19.8, 14.6, 8.4]):
         page.get_by_role("button", name="Duration").click()
-        assert column(page, "runs", 7) == order
+        durations_s = [float(cell.removesuffix(" s")) for cell in column(page, "runs", 7)]
+        assert durations_s == pytest.approx(order, abs=0.25)  # CPUs can differ by a decision.
 
 
 @pytest.mark.parametrize("title", ["Duration", "Your mark"])
