@@ -111,10 +111,10 @@ def without_lapses(run: Demonstration, source: Source, spec: InputSpec) -> Demon
     def doubt(stage: int, start_s: float, end_s: float) -> None:
         """A stage that is done at some time in the span may have been so all along."""
         name, span = truth.task.leaves[stage].name, (start_s <= times_s) & (times_s <= end_s)
-        done = np.array([truth.is_done(name, time_s) for time_s in times_s])
+        done = np.array([truth.is_done(name, time_s) for time_s in times_s[span]], bool)
         denials = (mark for mark in source.marks if mark.stage == name and not mark.is_done)
-        if done[span].any() and not any(span[_near(mark, times_s)].any() for mark in denials):
-            unsure[span & ~done, stage] = True
+        if done.any() and not any(span[_near(mark, times_s)].any() for mark in denials):
+            unsure[span, stage] |= ~done
 
     advances = [
         (truth.task.index(e.stage), e.time_s) for e in truth.transitions if e.kind is Kind.ADVANCE
