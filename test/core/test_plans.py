@@ -167,7 +167,8 @@ def test_an_object_that_seems_to_arrive_with_the_one_before_it_is_not_taken_to_b
 
 
 @pytest.mark.parametrize(
-    ("seen", "from_wrist", "advances"), [(0.95, False, 2), (0.75, False, 0), (0.95, True, 0)]
+    ("seen", "from_wrist", "advances"),
+    [(0.95, False, 2), (0.75, False, 2), (0.65, False, 0), (0.95, True, 0)],
 )
 def test_a_verifier_that_is_sure_is_enough_for_an_object_that_the_arm_never_touched(
     seen, from_wrist, advances

@@ -10,7 +10,7 @@ from stageguard_ros.core.plan.handling import put_down
 from stageguard_ros.core.tracking.checkers import Evidence
 
 _APART_S = 3.0  # What first looks done this close to an advance may be that stage's own object.
-_SURELY_SEEN = 0.85
+_SURELY_SEEN = 0.7
 
 
 class AlreadyDone:
@@ -44,7 +44,9 @@ class AlreadyDone:
             return verdicts
         for place in (*self.questions(cursor, candidates), *self.places(cursor, self.passed)):
             if place in verdicts and (seen := prediction.seen.get(place, 0.0)) >= _SURELY_SEEN:
-                verdicts[place] = replace(verdicts[place], done=max(seen, verdicts[place].done))
+                # The verifier is not calibrated, and calibration at most squares the odds.
+                done = max(seen**2 / (seen**2 + (1 - seen) ** 2), verdicts[place].done)
+                verdicts[place] = replace(verdicts[place], done=done)
         return verdicts
 
     def observe(self, time_s: float, evidence: Evidence) -> None:
