@@ -16,9 +16,6 @@ from stageguard_ros.training.settings import TrainSettings
 
 _FRAMES_A_WINDOW = 3  # A batch here has this many frames for each window of a later one.
 _PEAK_RATE = 3e-3
-# The share of a view's principal components that is hidden, in all of its patches alike. With all
-# of them, a few demonstrations can be told apart by faint ones that mean nothing in the next run.
-_FEATURE_DROPOUT = 0.35
 _FRAMES_A_PASS = 256
 
 
@@ -38,10 +35,8 @@ def fit_verifier(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, steps + 4)
     for _ in range(steps):
         patches, *targets = map(hardware.put, frames.batch(size, rng))
-        patches = patches.to(hardware.dtype)
-        kept = torch.nn.functional.dropout(torch.ones_like(patches[:, :, :1]), _FEATURE_DROPOUT)
         with hardware.autocast():
-            outputs = verifier(patches * kept)
+            outputs = verifier(patches.to(hardware.dtype))
         optimiser.zero_grad()
         verifier_loss(*outputs, *targets).backward()
         optimiser.step()
