@@ -12,7 +12,7 @@ from stageguard_ros.doctor.findings import Finding, Level
 
 _MOST_LOST = 0.05
 _FEWEST = 5
-_TRANSPORT = "give DDS more shared memory (see docs/node.md), or publish compressed images"
+_TRANSPORT = "give DDS more shared memory (see docs/topics.md), or publish compressed images"
 
 
 @dataclass

@@ -1,5 +1,6 @@
 import os
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,8 @@ def ros(bundle):
     # Parallel workers would otherwise hear each other's /clock and /diagnostics.
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
     os.environ["ROS_DOMAIN_ID"] = str(int(os.environ.get("ROS_DOMAIN_ID", "0")) + worker)
+    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
+        os.environ[name] = str(Path(__file__).with_name("udp_fastdds_loopback.xml"))
     rclpy.init(args=[])
     yield
     rclpy.shutdown()
