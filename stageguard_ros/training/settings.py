@@ -37,7 +37,11 @@ class TrainSettings(Schema):
     detectors: int = setting(128, "Features that the frame pooler looks for.", (8, 1024))
     views: int = setting(4, "Versions of each frame: the plain one, and spliced ones.", (1, 32))
     max_images: int = setting(
-        3000, "Past this many images to encode, fewer versions are used, down to two.", (1, 10**9)
+        6000, "Past this many images to encode, fewer versions are used, down to two.", (1, 10**9)
+    )
+    # With all of them, a few demonstrations are told apart by faint ones that mean nothing later.
+    feature_dropout: float = setting(
+        0.35, "Share of the components hidden from the verifier at each step.", (0.0, 0.9)
     )
     explanations: str = setting(
         "teacher",
@@ -68,6 +72,7 @@ PRESETS = {
         detectors=256,
         views=5,
         max_images=200_000,
+        feature_dropout=0.0,
         held_out=0.07,
         tolerance_s=0.5,
         steps=375,
@@ -75,12 +80,18 @@ PRESETS = {
     ),
 }
 _QUESTIONS_FACTOR = 4  # Process questions take this much longer to learn than stages.
-_ANY_ORDER_FACTOR = 3  # Where the order tells nothing, every object must be told from the others.
+# Where the order tells nothing, every object must be told from the others.
+_ANY_ORDER_FACTOR, _ANY_ORDER_VIEWS_FACTOR = 3, 2
 
 
 def from_preset(
     name: str, given: Mapping[str, Any], tasks: Sequence[Task], questions: bool
 ) -> TrainSettings:
-    shares = sum(_ANY_ORDER_FACTOR if task.allows_any_order else 1 for task in tasks)
-    steps = PRESETS[name].steps * shares * (_QUESTIONS_FACTOR if questions else 1)
-    return replace(PRESETS[name], **{"steps": steps, **given})
+    preset = PRESETS[name]
+    shares = [_ANY_ORDER_FACTOR if task.allows_any_order else 1 for task in tasks]
+    scaled = {
+        "steps": preset.steps * sum(shares) * (_QUESTIONS_FACTOR if questions else 1),
+        "max_images": preset.max_images * max(shares),
+        "views": preset.views * (_ANY_ORDER_VIEWS_FACTOR if max(shares) > 1 else 1),
+    }
+    return replace(preset, **{**scaled, **given})

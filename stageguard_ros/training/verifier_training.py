@@ -5,6 +5,7 @@ Such a step sees several times as many frames for the time, and no joints to lea
 
 import numpy as np
 import torch
+from torch.nn.functional import dropout
 
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.training.data.demonstrations import Demonstration
@@ -35,8 +36,11 @@ def fit_verifier(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, steps + 4)
     for _ in range(steps):
         patches, *targets = map(hardware.put, frames.batch(size, rng))
+        patches = patches.to(hardware.dtype)
+        # A view loses the same components in all of its patches.
+        kept = dropout(torch.ones_like(patches[:, :, :1]), settings.feature_dropout)
         with hardware.autocast():
-            outputs = verifier(patches.to(hardware.dtype))
+            outputs = verifier(patches * kept)
         optimiser.zero_grad()
         verifier_loss(*outputs, *targets).backward()
         optimiser.step()

@@ -122,10 +122,17 @@ def test_there_must_be_something_to_learn_from(improve, cli):
     assert "needs --task and --labels" in cli("train", "data", "--out", "new").err
 
 
+def test_a_task_in_any_order_gets_more_steps_and_views_unless_flags_say_otherwise():
+    usual, more = (from_preset("default", {}, [each], False) for each in (PLAN, TWO_THINGS))
+    assert usual == PRESETS["default"]
+    assert (more.steps, more.max_images) == (3 * usual.steps, 3 * usual.max_images)
+    assert more.views == 2 * usual.views
+    assert from_preset("default", {"views": 3}, [TWO_THINGS], False).views == 3
+
+
 def test_flags_override_a_preset_and_the_shipped_one_is_the_shipped_students_size():
     assert from_preset("thorough", {"steps": 7}, [PLAN] * 2, False).steps == 7
     assert from_preset("default", {}, [PLAN] * 2, False).steps == 2 * PRESETS["default"].steps
-    assert from_preset("default", {}, [TWO_THINGS], False).steps == 3 * PRESETS["default"].steps
     shipped, preset = Bundle.find(), from_preset("libero_10", {}, [PLAN] * 8, False)
     assert shape_of(shipped, vars(preset))
     assert preset.steps == shipped.manifest.training["settings"]["steps"]
