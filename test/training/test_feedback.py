@@ -153,6 +153,17 @@ def test_an_improved_detector_knows_both_scenes_and_no_third(statistics):
     assert np.ravel(familiar) == pytest.approx([1, 0, 0, 1, 1, 0], abs=0.02)
 
 
+def test_wrist_cameras_alone_get_a_nearer_limit_than_a_fixed_one():
+    scenes = np.random.default_rng(0).normal(size=(4, 200, 1, 1, 32)).astype(np.float32)
+    wrist, fixed = (
+        fit_ood_detector(
+            [SimpleNamespace(scenes=s, unsure=None, fixed_cameras=[f]) for s in scenes]
+        )
+        for f in (False, True)
+    )
+    assert (wrist.distances(scenes) > 1.05 * fixed.distances(scenes)).all()
+
+
 def test_a_view_with_the_usual_mean_but_no_variety_is_strange():
     torch.manual_seed(0)
     patches = torch.randn(4, 200, 1, 1, 64, 16)

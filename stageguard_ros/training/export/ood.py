@@ -7,7 +7,11 @@ import numpy as np
 
 from stageguard_ros.core.samples import Floats
 from stageguard_ros.runtime.ood import OodDetector
-from stageguard_ros.training.data.demonstrations import Demonstration, roaming_cameras
+from stageguard_ros.training.data.demonstrations import (
+    Demonstration,
+    fixed_cameras,
+    roaming_cameras,
+)
 from stageguard_ros.training.model.pooler import STATISTICS
 
 _FOLDS = 5
@@ -17,6 +21,7 @@ _USUAL_PERCENTILE = 95
 _MARGIN = 1.25
 # A wrist camera sees whatever the robot gets up to, and a fixed one still vouches for the scene.
 _ROAMING_MARGIN = 1.5
+_WRISTS_ALONE_MARGIN = 1.17  # Their views vary so much that another scene lies close.
 _LONE_MARGIN = 4.0  # One demonstration has no other to be measured against.
 
 
@@ -43,7 +48,8 @@ def fit_ood_detector(
         model = _fit(others, statistics) if others else whole
         distances += [model.distances(each[:, 0]) for each in fold]
     usual = np.percentile(np.concatenate(distances), _USUAL_PERCENTILE, axis=0)
-    margin = _MARGIN if len(folds) > 1 or earlier else _LONE_MARGIN
+    margin = _MARGIN if fixed_cameras(demonstrations).any() else _WRISTS_ALONE_MARGIN
+    margin = margin if len(folds) > 1 or earlier else _LONE_MARGIN
     usual = usual * np.where(roaming_cameras(demonstrations), _ROAMING_MARGIN, 1.0)
     limits = np.max(
         [usual * margin, *(np.median(whole.distances(e), axis=0) for e in edge)], axis=0
