@@ -37,7 +37,7 @@ class TrainSettings(Schema):
     detectors: int = setting(128, "Features that the frame pooler looks for.", (8, 1024))
     views: int = setting(4, "Versions of each frame: the plain one, and spliced ones.", (1, 32))
     max_images: int = setting(
-        6000, "Past this many images to encode, fewer versions are used, down to two.", (1, 10**9)
+        3000, "Past this many images to encode, fewer versions are used, down to two.", (1, 10**9)
     )
     # With all of them, a few demonstrations are told apart by faint ones that mean nothing later.
     feature_dropout: float = setting(
@@ -82,16 +82,17 @@ PRESETS = {
 _QUESTIONS_FACTOR = 4  # Process questions take this much longer to learn than stages.
 # Where the order tells nothing, every object must be told from the others.
 _ANY_ORDER_FACTOR, _ANY_ORDER_VIEWS_FACTOR = 3, 2
+_BUDGETED_CAMERAS = 2  # So many get `max_images` each. More than that share them.
 
 
 def from_preset(
-    name: str, given: Mapping[str, Any], tasks: Sequence[Task], questions: bool
+    name: str, given: Mapping[str, Any], tasks: Sequence[Task], questions: bool, cameras: int = 1
 ) -> TrainSettings:
     preset = PRESETS[name]
     shares = [_ANY_ORDER_FACTOR if task.allows_any_order else 1 for task in tasks]
     scaled = {
         "steps": preset.steps * sum(shares) * (_QUESTIONS_FACTOR if questions else 1),
-        "max_images": preset.max_images * max(shares),
+        "max_images": preset.max_images * max(shares) * min(cameras, _BUDGETED_CAMERAS),
         "views": preset.views * (_ANY_ORDER_VIEWS_FACTOR if max(shares) > 1 else 1),
     }
     return replace(preset, **{**scaled, **given})

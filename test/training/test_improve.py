@@ -130,6 +130,12 @@ def test_a_task_in_any_order_gets_more_steps_and_views_unless_flags_say_otherwis
     assert from_preset("default", {"views": 3}, [TWO_THINGS], False).views == 3
 
 
+def test_a_second_camera_doubles_the_images_to_encode_and_a_third_does_not():
+    budgets = [from_preset("default", {}, [PLAN], False, count).max_images for count in (1, 2, 3)]
+    assert budgets == [3000, 6000, 6000]
+    assert from_preset("default", {"max_images": 10}, [PLAN], False, 2).max_images == 10
+
+
 def test_flags_override_a_preset_and_the_shipped_one_is_the_shipped_students_size():
     assert from_preset("thorough", {"steps": 7}, [PLAN] * 2, False).steps == 7
     assert from_preset("default", {}, [PLAN] * 2, False).steps == 2 * PRESETS["default"].steps

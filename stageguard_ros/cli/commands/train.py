@@ -46,7 +46,8 @@ def run(args: Namespace) -> int:
         improvement.check_apart(old, args.out)
         given |= improvement.shape_of(old, given)
     data = _data(args, old)
-    settings = from_preset(args.preset, given, data.tasks, bool(args.questions))
+    cameras = len(data.rig.cameras)
+    settings = from_preset(args.preset, given, data.tasks, bool(args.questions), cameras)
     rationales = args.distilled and [r for path in args.distilled for r in read_rationales(path)]
     questions = args.questions and QuestionSet.read(args.questions, data.rig.cameras)
     aside = []

@@ -38,7 +38,7 @@ _SIGNAL = "signal:"
 
 
 def choose_views(data: LabelledData, settings: TrainSettings) -> int:
-    """As many as fit `max_images`, so that more cameras need not mean a longer wait."""
+    """As many as fit `max_images`, so that many cameras or long runs need not mean a long wait."""
     images = 0.0
     for source in data.sources:
         cameras = data.rig.select(source.entry.episode).cameras.values()
